@@ -1,0 +1,1 @@
+"""Installed as `crowdtool.configs`."""

@@ -1,0 +1,11 @@
+default_scope = "crowdtool"
+randomness = dict(seed=0)
+default_hooks = dict(
+    logger=dict(type="LoggerHook", interval=50),
+    record=dict(type="TrainingRecordHook"),
+    checkpoint=dict(type="BestAndLastHook", metric="count/mae"),
+    report=dict(type="ReportHook"),
+)
+log_processor = dict(window_size=50, num_digits=3)
+val_cfg = dict()
+test_cfg = dict()

@@ -1,0 +1,23 @@
+# A light STEERER on ShanghaiTech Part B, sized for two CPU cores.
+_base_ = [
+    "../_base_/runtime.py",
+    "../_base_/models/steerer_light.py",
+    "../_base_/datasets/shanghaitech.py",
+    "../_base_/schedules/adamw_cosine.py",
+]
+
+train_dataloader = dict(
+    num_workers=0,
+    sampler=dict(epoch_size=4000),
+    dataset=dict(
+        cache_mb=1000,
+        pipeline=[
+            dict(type="RandomZoomCrop", size=256, min_zoom=0.75),
+            dict(type="RandomFlip"),
+            dict(type="RandomColour"),
+        ],
+    ),
+)
+optim_wrapper = dict(optimizer=dict(lr=1e-3))
+param_scheduler = dict(warmup=0.05)
+train_cfg = dict(max_epochs=15)

@@ -1,0 +1,5 @@
+import sys
+
+from crowdtool.cli import main
+
+sys.exit(main())

@@ -1,0 +1,40 @@
+"""Draw a config's augmented samples beside their targets."""
+
+from argparse import ArgumentParser, Namespace
+from pathlib import Path
+
+from crowdtool.cli.options import add_config_arguments, read_config
+
+
+def add_arguments(parser: ArgumentParser) -> None:
+    add_config_arguments(parser)
+    parser.add_argument("--out", type=Path, help="default: work_dirs/CONFIG/browse")
+    parser.add_argument("--split", choices=["train", "val", "test"], default="train")
+    parser.add_argument("--count", type=int, default=16, help="how many samples (default: 16)")
+
+
+def run(args: Namespace) -> None:
+    import numpy as np
+    from tqdm import tqdm
+
+    from crowdtool.datasets import SeededSampler
+    from crowdtool.errors import InputError
+    from crowdtool.images import write_jpeg
+    from crowdtool.registry import DATASETS, MODELS
+    from crowdtool.visualization.overlays import describe, draw_heat, draw_sample, with_caption
+
+    if args.count < 1:
+        raise InputError(f"--count must be at least 1, got {args.count}.")
+    config = read_config(args)
+    model = MODELS.build(config.model)
+    dataset = DATASETS.build(config[f"{args.split}_dataloader"].dataset)
+    out, codec = args.out or Path(config.work_dir, "browse"), model.head.codec
+    draws = SeededSampler(dataset, config.randomness.seed or 0, epoch_size=args.count)
+    for number, draw in enumerate(tqdm(draws, "Drawing", delay=2)):
+        sample = dataset[draw]
+        grid = model.head.map_grid(model.grid(sample.size))
+        target = codec.decode(codec.encode([sample], [grid], "cpu")[0][0], grid)
+        heat = draw_heat(sample.image, target.density, grid.cell)
+        heat = with_caption(heat, f"Target: {describe(target.count, target.volume_l)}")
+        write_jpeg(out / f"{args.split}_{number:03d}.jpg", np.hstack([draw_sample(sample), heat]))
+    print(f"Wrote {args.count} pictures to {out}")

@@ -1,0 +1,52 @@
+"""Arguments that several subcommands share."""
+
+from argparse import ArgumentParser, ArgumentTypeError, Namespace
+from typing import Any
+
+from crowdtool.errors import InputError
+
+
+def _assignment(text: str) -> tuple[str, str]:
+    key, equals, value = text.partition("=")
+    if not (key and equals):
+        raise ArgumentTypeError(f"expected KEY=VALUE, got '{text}'")
+    return key, value
+
+
+def add_config_arguments(parser: ArgumentParser) -> None:
+    parser.add_argument("config", help="a config file, or the name of a packaged config")
+    parser.add_argument(
+        "--cfg-options",
+        nargs="+",
+        action="extend",
+        type=_assignment,
+        default=[],
+        metavar="K=V",
+        help="override settings, such as data_root=FOLDER train_cfg.max_epochs=5",
+    )
+
+
+def add_runner_arguments(parser: ArgumentParser) -> None:
+    add_config_arguments(parser)
+    parser.add_argument("--work-dir", help="folder for the results (default: work_dirs/CONFIG)")
+    parser.add_argument("--launcher", choices=["none", "pytorch", "slurm"])
+
+
+def _parse_value(key: str, text: str) -> Any:
+    from mmengine.config import DictAction
+
+    # mmengine's parser would drop a path's spaces and split it at commas.
+    if key.endswith(("_root", "_dir", "load_from")) or "/" in text:
+        return None if text == "None" else text
+    try:
+        return DictAction._parse_iterable(text)
+    except AssertionError as error:
+        raise InputError(f"Cannot read the value of {key}: {error}") from error
+
+
+def read_config(args: Namespace) -> Any:
+    from crowdtool.engine.config import load_config
+
+    overrides = {key: _parse_value(key, text) for key, text in args.cfg_options}
+    flags = {key: value for key in ("work_dir", "launcher") if (value := vars(args).get(key))}
+    return load_config(args.config, overrides | flags)

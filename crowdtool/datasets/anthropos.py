@@ -1,0 +1,123 @@
+"""ANTHROPOS-V's layout (Collorone et al., WACV 2025), which the simulator writes too."""
+
+import logging
+import re
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from mmengine.logging import print_log
+
+from crowdtool.datasets.base import ImageDataset, label_array
+from crowdtool.errors import InputError, check_choice
+from crowdtool.files import read_json, read_text, reading
+from crowdtool.registry import DATASETS
+from crowdtool.simulation import layout
+from crowdtool.structures import People
+
+SIMULATE = "simulate:"
+_FRAME = re.compile(r'"?(.+?/\d+\.(?:jpe?g|png|bmp|webp))(?:["\s,;].*)?', re.IGNORECASE)
+
+
+@DATASETS.register_module()
+class AnthroposV(ImageDataset):
+    """Frames whose keypoints carry shares of body volume.
+
+    Args:
+        data_root: a folder, or "simulate:PRESET" to render that preset on first use.
+        even_frames: keep only even frame numbers below 850, as the paper's training does.
+        volume: "in_frame" drops the shares of keypoints outside the image, as the official code
+            does; "whole_body" keeps them.
+        count: what PP-MAE divides by: the file's "human_num", or the "visible" people.
+        litres_per_unit: the unit of the shares, cubic metres by default.
+    """
+
+    has_volume = True
+    how_to_get = (
+        "Download ANTHROPOS-V (https://github.com/colloroneluca/Crowd-Volume-Estimation), "
+        "or make data with `crowdtool simulate demo --out FOLDER`."
+    )
+
+    def __init__(
+        self,
+        data_root: str | Path,
+        even_frames: bool = False,
+        volume: str = "in_frame",
+        count: str = "human_num",
+        head_keypoint: int = 1,
+        litres_per_unit: float = 1000.0,
+        **options: Any,
+    ) -> None:
+        self.even_frames, self.head_keypoint = even_frames, head_keypoint
+        self.whole_body = check_choice("volume", volume, ("in_frame", "whole_body")) != "in_frame"
+        self.count_visible = check_choice("count", count, ("human_num", "visible")) == "visible"
+        self.litres_per_unit = litres_per_unit
+        self.label_rule = (
+            f"A person adds volume if any keypoint has occlusion below {layout.VISIBLE_BELOW}: "
+            f"{'their whole body' if self.whole_body else 'the shares of their in-frame keypoints'}"
+            f". People per frame: {'those people' if self.count_visible else 'human_num'}. "
+            "The head count is the visible, in-frame heads."
+        )
+        if str(data_root).startswith(SIMULATE):
+            from crowdtool.simulation.generate import cached_dataset  # loads the renderer
+
+            data_root = cached_dataset(str(data_root).removeprefix(SIMULATE))
+        super().__init__(data_root, **options)
+
+    @property
+    def metainfo(self) -> dict[str, Any]:
+        if self.manifest is None:
+            return super().metainfo | {"dataset": "ANTHROPOS-V"}
+        name = f"crowdtool simulation, seed {self.manifest['seed']}"
+        return super().metainfo | {"dataset": name, "simulated": True}
+
+    def list_images(self) -> list[Path]:
+        self.manifest = layout.read_manifest(self.root)
+        if self.manifest is not None and not self.manifest["complete"]:
+            raise InputError(
+                f"{self.root}: this simulation was not finished. "
+                "Run the same `crowdtool simulate` command again to complete it."
+            )
+        listing = layout.list_path(self.root, self.split)
+        if not listing.is_file():
+            raise self.missing(listing)
+        images = []
+        for number, line in enumerate(read_text(listing, "frame list").splitlines(), start=1):
+            if match := _FRAME.fullmatch(line.strip().replace("\\", "/")):
+                images.append(self.root / "images" / match[1].lstrip("/"))
+            elif line.strip(" \t,;"):
+                raise InputError(
+                    f"{listing}, line {number}: expected an image such as "
+                    f"seq/img1/000012.jpg, got {line[:60]!r}. Correct or remove the line."
+                )
+        if self.even_frames:
+            return [path for path in images if int(path.stem) % 2 == 0 and int(path.stem) < 850]
+        return images
+
+    def read_labels(self, image: Path) -> tuple[People, int]:
+        path = layout.label_path(self.root, image)
+        labels = read_json(path, "label file")
+        with reading(path, "label file"):
+            points, human_num = label_array(labels["points"], (-1, -1, 3), "points"), labels["human_num"]
+            if int(human_num) != human_num or human_num < 0:
+                raise ValueError(f"'human_num' should be a count, but is {human_num!r}")
+            if len(points) == 0:
+                points = np.zeros((0, self.head_keypoint + 1, 3))
+            out_of_frame, occlusion = (
+                label_array(labels[key] if len(points) else [], points.shape[:2], key)
+                for key in ("out_frame_per_joint", "occlusion_per_joint_level")
+            )
+            head = min(self.head_keypoint, points.shape[1] - 1)
+        if (points[..., 2] < 0).any():
+            print_log(f"{path}: negative volume shares are read as 0.", "current", logging.WARNING)
+        in_frame, visible = out_of_frame < 1, occlusion < layout.VISIBLE_BELOW
+        counted = visible.any(1)
+        litres = points[..., 2].clip(min=0) * self.litres_per_unit * (in_frame | self.whole_body)
+        people = People(
+            head_px=points[counted, head, :2],
+            head_visible=(visible & in_frame)[counted, head],
+            keypoints_px=points[counted, :, :2],
+            keypoint_volume_l=litres[counted],
+            head_volume_l=litres[counted].sum(1),
+        )
+        return people, len(people) if self.count_visible else int(human_num)

@@ -1,0 +1,66 @@
+"""Transforms that move points with the pixels and never change a point's amount."""
+
+from dataclasses import replace
+
+import cv2
+import numpy as np
+
+from crowdtool.registry import TRANSFORMS
+from crowdtool.structures import CrowdSample
+
+
+def resize(sample: CrowdSample, factor: float) -> CrowdSample:
+    height, width = (max(1, round(length * factor)) for length in sample.size)
+    # Bilinear sampling skips pixels below half size.
+    method = cv2.INTER_AREA if factor < 0.5 else cv2.INTER_LINEAR
+    image = cv2.resize(sample.image, (width, height), interpolation=method)
+    scale = np.array([width, height]) / sample.size[::-1]  # as realised, after rounding
+    people = None if sample.people is None else sample.people.moved(scale, np.zeros(2))
+    return replace(sample, image=image, people=people, scale=sample.scale * scale)
+
+
+def crop(sample: CrowdSample, left: int, top: int, side: int) -> CrowdSample:
+    """A square window, padded with black where it passes the bottom or the right."""
+    image = sample.image[top : top + side, left : left + side]
+    short_y, short_x = side - image.shape[0], side - image.shape[1]
+    if short_y or short_x:
+        image = cv2.copyMakeBorder(image, 0, short_y, 0, short_x, cv2.BORDER_CONSTANT, value=0)
+    people = sample.people
+    if people is not None:
+        people = people.moved(np.ones(2), -np.array([left, top])).within((side, side))
+    return replace(sample, image=image, people=people, human_num=None)
+
+
+@TRANSFORMS.register_module()
+class RandomZoomCrop:
+    """Cuts a window of side `size` / zoom and resizes it to `size`.
+
+    As in STEERER, the zoom is one of `min_zoom`, `min_zoom` + 0.05, ..., 0.95 or the reciprocal
+    of one. A `min_zoom` of 1 only crops.
+    """
+
+    def __init__(self, size: int, min_zoom: float = 0.5) -> None:
+        steps = np.arange(min_zoom, 0.999, 0.05).tolist() or [1.0]
+        self.size, self.zooms = size, [*steps, *(1 / step for step in steps)]
+
+    def __call__(self, sample: CrowdSample, rng: np.random.Generator) -> CrowdSample:
+        side = round(self.size / self.zooms[rng.integers(len(self.zooms))])
+        top, left = (int(rng.integers(max(length - side, 0) + 1)) for length in sample.size)
+        return resize(crop(sample, left, top, side), self.size / side)
+
+
+@TRANSFORMS.register_module()
+class RandomFlip:
+    """Mirrors left and right. Keypoints keep their order."""
+
+    def __init__(self, probability: float = 0.5) -> None:
+        self.probability = probability
+
+    def __call__(self, sample: CrowdSample, rng: np.random.Generator) -> CrowdSample:
+        if rng.random() >= self.probability:
+            return sample
+        people = sample.people
+        if people is not None:
+            # A hair less than the width, so that x = 0 stays inside the half-open window.
+            people = people.moved(np.array([-1, 1]), np.array([sample.size[1] - 1e-9, 0]))
+        return replace(sample, image=cv2.flip(sample.image, 1), people=people)

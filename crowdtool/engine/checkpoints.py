@@ -1,0 +1,65 @@
+"""Checkpoints that cannot run code and are never left half-written."""
+
+import os
+import pickle
+from pathlib import Path
+from typing import Any
+
+import torch
+from mmengine.runner.checkpoint import CheckpointLoader
+
+from crowdtool.errors import InputError
+from crowdtool.files import reading, replacing
+
+FORMAT_VERSION = 1
+
+
+# mmengine's own loaders fall back to full pickle. Ours replace them, for `init_cfg` too.
+@CheckpointLoader.register_scheme(prefixes=["", "pavi://", r"(\S+\:)?s3://", r"(\S+\:)?petrel://"], force=True)
+def read_checkpoint(filename: str | Path, map_location: Any = "cpu") -> dict[str, Any]:
+    """Load tensors and plain data only."""
+    path = Path(filename).expanduser()
+    with reading(path, "checkpoint"):
+        try:
+            checkpoint = torch.load(path, map_location, weights_only=True)
+        except pickle.UnpicklingError as error:
+            raise InputError(
+                f"{path}: refused, because it is not a checkpoint of tensors and plain data, and "
+                "loading it could run code. Use a file written by `crowdtool train`."
+            ) from error
+        if checkpoint.get("format_version", FORMAT_VERSION) > FORMAT_VERSION:
+            raise InputError(f"{path}: written by a newer crowdtool. Upgrade to open it.")
+    return checkpoint
+
+
+@CheckpointLoader.register_scheme(prefixes=["http://", "https://"], force=True)
+def download_checkpoint(url: str, map_location: Any = "cpu", **_: Any) -> dict[str, Any]:
+    try:
+        return torch.hub.load_state_dict_from_url(url, map_location=map_location, weights_only=True)
+    except (OSError, RuntimeError, pickle.UnpicklingError) as error:
+        raise InputError(
+            f"Cannot load {url} ({type(error).__name__}). Download it and give its path."
+        ) from error
+
+
+def write_checkpoint(path: Path, checkpoint: dict[str, Any]) -> None:
+    with replacing(path) as temporary, temporary.open("wb") as file:
+        torch.save({"format_version": FORMAT_VERSION, **checkpoint}, file)
+        file.flush()
+        os.fsync(file.fileno())
+
+
+def load_weights(model: torch.nn.Module, checkpoint: dict[str, Any], source: str) -> None:
+    """Every weight of the model, or an error: none is left random."""
+    state, expected = checkpoint.get("state_dict", checkpoint), model.state_dict()
+    wrong = [
+        name
+        for name in [*expected, *(state.keys() - expected.keys())]
+        if getattr(state.get(name), "shape", None) != getattr(expected.get(name), "shape", ...)
+    ]
+    if wrong:
+        raise InputError(
+            f"{source} does not fit this config's model: {len(wrong)} weights differ, such as "
+            f"'{wrong[0]}'. Use the config and --cfg-options that it was trained with."
+        )
+    model.load_state_dict(state)

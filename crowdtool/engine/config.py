@@ -1,0 +1,114 @@
+"""Finding, overriding and checking a config before any long work starts."""
+
+import inspect
+from importlib.util import find_spec
+from pathlib import Path
+from typing import Any
+
+from mmengine import registry as mmengine_registry
+from mmengine.config import Config
+
+from crowdtool import registry
+from crowdtool.errors import InputError, did_you_mean
+from crowdtool.files import reading
+
+DATALOADERS = ("train_dataloader", "val_dataloader", "test_dataloader")
+# Keys that the runner reads although a config need not have them.
+_OPTIONAL_KEYS = (
+    *("work_dir", "load_from", "resume", "launcher", "custom_hooks", "custom_imports", "compile"),
+    *("visualizer", "log_level", "auto_scale_lr", "sync_bn", "find_unused_parameters"),
+    *("model_wrapper_cfg", "activation_checkpointing", "experiment_name"),
+)
+
+
+def packaged_configs() -> dict[str, Path]:
+    """By name, such as "steerer_v" or "counting/steerer_light_shb"."""
+    spec = find_spec("crowdtool.configs")
+    assert spec is not None and spec.origin is not None
+    root = Path(spec.origin).parent
+    paths = (path.relative_to(root) for path in sorted(root.rglob("*.py")))
+    return {
+        path.with_suffix("").as_posix(): root / path
+        for path in paths
+        if not path.as_posix().startswith("_")
+    }
+
+
+def find_config(name: str | Path) -> Path:
+    if Path(name).is_file():
+        return Path(name)
+    packaged = packaged_configs()
+    key = Path(name).as_posix().removeprefix("configs/").removesuffix(".py")
+    matches = [path for known, path in packaged.items() if key in (known, path.stem)]
+    if len(matches) != 1:
+        raise InputError(f"There is no config '{name}'. {did_you_mean(key, packaged)}")
+    return matches[0]
+
+
+def load_config(name: str | Path, overrides: dict[str, Any] | None = None) -> Config:
+    """Read a config file or a packaged config, and apply dotted `overrides`."""
+    path = find_config(name)
+    with reading(path, "config"):
+        config = Config.fromfile(path)
+    for key, value in (overrides or {}).items():
+        # mmengine would accept any key, and a misspelt data_root would train on other data.
+        top = key.split(".")[0]
+        if top not in config and top not in _OPTIONAL_KEYS:
+            hint = did_you_mean(top, [*config, *_OPTIONAL_KEYS])
+            raise InputError(f"{path} has no setting '{top}'. {hint}")
+        try:
+            config.merge_from_dict({key: value})
+        except (KeyError, TypeError) as error:
+            raise InputError(f"Cannot set '{key}' in {path}: {error}") from error
+    if "data_root" in config:
+        for loader in filter(None, map(config.get, DATALOADERS)):
+            loader.dataset.setdefault("data_root", str(config.data_root))
+    config.setdefault("work_dir", f"work_dirs/{path.stem}")
+    components = _components()
+    for key, value in config.items():
+        _check_components(value, f"{path}: {key}", components)
+    return config
+
+
+def _components() -> dict[str, list[Any]]:
+    """Every registered class by name, mmengine's included."""
+    found: dict[str, list[Any]] = {}
+    for module in (registry, mmengine_registry):
+        for known in vars(module).values():
+            if isinstance(known, mmengine_registry.Registry):
+                known.import_from_location()
+                for name, component in known.module_dict.items():
+                    found.setdefault(name, []).append(component)
+    return found
+
+
+def _settings(component: Any) -> set[str] | None:
+    """The keyword arguments that a class takes, following `**options`; None if it takes any."""
+    names: set[str] = set()
+    for owner in getattr(component, "__mro__", ()):
+        if not owner.__module__.startswith("crowdtool."):
+            break
+        if "__init__" in vars(owner):
+            parameters = list(inspect.signature(owner.__init__).parameters.values())[1:]
+            names |= {p.name for p in parameters if p.kind is not p.VAR_KEYWORD}
+            if all(p.kind is not p.VAR_KEYWORD for p in parameters):
+                return names
+    return None
+
+
+def _check_components(node: Any, where: str, components: dict[str, list[Any]]) -> None:
+    if isinstance(node, list | tuple):
+        for index, child in enumerate(node):
+            _check_components(child, f"{where}.{index}", components)
+    # A dotted type or a scope belongs to another package, whose registries judge it.
+    elif isinstance(node, dict) and "_scope_" not in node and "." not in str(node.get("type")):
+        if isinstance(name := node.get("type"), str):
+            if name not in components:
+                hint = did_you_mean(name, components)
+                raise InputError(f"{where}: no component is called '{name}'. {hint}")
+            settings = _settings(components[name][0])
+            if settings is not None and (unknown := node.keys() - settings - {"type", "priority"}):
+                hint = did_you_mean(min(unknown), settings)
+                raise InputError(f"{where}: {name} has no setting '{min(unknown)}'. {hint}")
+        for key, child in node.items():
+            _check_components(child, f"{where}.{key}", components)

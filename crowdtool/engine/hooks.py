@@ -1,0 +1,147 @@
+"""Hooks that keep the training record, save checkpoints and write the test report."""
+
+import tempfile
+import time
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import torch
+from mmengine.dist import is_main_process
+from mmengine.hooks import Hook
+
+from crowdtool.engine.runner import CrowdRunner
+from crowdtool.errors import InputError, check_choice
+from crowdtool.images import write_jpeg
+from crowdtool.registry import HOOKS
+from crowdtool.visualization.overlays import draw_sample
+
+LAST, BEST = "last.pth", "best.pth"
+
+
+@HOOKS.register_module()
+class TrainingRecordHook(Hook):
+    """Notes the training data, its mean volumes and the time spent, and reseeds each epoch."""
+
+    priority = "HIGH"
+
+    def before_train(self, runner: CrowdRunner) -> None:
+        dataset = runner.train_dataloader.dataset
+        protocol = {"training_data": dataset.metainfo, "mean_volumes": dataset.mean_volumes()}
+        if runner.iter == 0:
+            runner.record = protocol | {"training_s": 0.0}
+        elif any(runner.record.get(key) != value for key, value in protocol.items()):
+            raise InputError(
+                f"The run in {runner.work_dir} was trained on other data. Resume it with the same "
+                "config and --cfg-options, or start a new run with another --work-dir."
+            )
+        self.started = time.perf_counter() - runner.record["training_s"]
+
+    def before_train_epoch(self, runner: CrowdRunner) -> None:
+        # Dropout then draws the same numbers in a resumed run as in an unbroken one.
+        entropy = np.random.SeedSequence([runner.seed, runner.epoch, runner.rank])
+        torch.manual_seed(int(entropy.generate_state(1)[0]))
+
+    def after_train_iter(self, runner: CrowdRunner, *_: Any, outputs: Any = None, **__: Any) -> None:
+        if not torch.isfinite(outputs["loss"]):
+            raise InputError(
+                f"The loss became {float(outputs['loss'])} at iteration {runner.iter + 1}. Saved "
+                "checkpoints are untouched. Lower optim_wrapper.optimizer.lr, or drop --amp."
+            )
+        runner.record["training_s"] = time.perf_counter() - self.started
+
+    def before_val_epoch(self, runner: CrowdRunner) -> None:
+        self._share_means(runner.val_loop, runner)
+
+    def before_test_epoch(self, runner: CrowdRunner) -> None:
+        self._share_means(runner.test_loop, runner)
+
+    @staticmethod
+    def _share_means(loop: Any, runner: CrowdRunner) -> None:
+        means = runner.record.get("mean_volumes", {})
+        loop.evaluator.dataset_meta = loop.dataloader.dataset.metainfo | means
+
+
+@HOOKS.register_module()
+class BestAndLastHook(Hook):
+    """Writes last.pth after every epoch, and best.pth when validation improves on `metric`."""
+
+    priority = "VERY_LOW"
+
+    def __init__(self, metric: str, higher_is_better: bool = False) -> None:
+        self.metric, self.sign = metric, -1 if higher_is_better else 1
+
+    def before_train(self, runner: CrowdRunner) -> None:
+        self.saved_epoch = runner.epoch
+        work_dir = Path(runner.work_dir)
+        earlier = [path for name in (BEST, LAST, "report.*") for path in work_dir.glob(name)]
+        if earlier and runner.iter == 0 and is_main_process():
+            kept = Path(tempfile.mkdtemp(prefix=f"before_{runner.timestamp}_", dir=work_dir))
+            for path in earlier:
+                path.rename(kept / path.name)
+            runner.logger.warning(
+                f"Starting afresh. The earlier run's checkpoints and report moved to {kept}. "
+                "Pass --resume to continue a run."
+            )
+
+    def after_val_epoch(self, runner: CrowdRunner, metrics: Any = None) -> None:
+        score = metrics[check_choice("checkpoint metric", self.metric, metrics)]
+        best = runner.record.get("best")
+        if best is None or self.sign * score < self.sign * best["score"]:
+            runner.record["best"] = {"metric": self.metric, "score": score, "epoch": runner.epoch}
+            runner.save_checkpoint(runner.work_dir, BEST, save_optimizer=False)
+
+    # Saved when the next epoch starts, so that a resumed run never skips a validation.
+    def before_train_epoch(self, runner: CrowdRunner) -> None:
+        if runner.epoch > self.saved_epoch:
+            runner.save_checkpoint(runner.work_dir, LAST)
+            self.saved_epoch = runner.epoch
+
+    def after_train(self, runner: CrowdRunner) -> None:
+        self.before_train_epoch(runner)
+        name = BEST if "best" in runner.record else LAST
+        runner.logger.info(f"Trained. The checkpoint to test is {Path(runner.work_dir, name)}")
+
+
+@HOOKS.register_module()
+class ReportHook(Hook):
+    """Writes report.{json,md,html} after a test and, with `show_dir`, every frame's overlay."""
+
+    def __init__(self, worst_frames: int = 6, show_dir: str | None = None) -> None:
+        self.worst_frames, self.show_dir = worst_frames, show_dir
+
+    def before_test(self, runner: CrowdRunner) -> None:
+        self.seconds_per_frame: list[float] = []
+
+    def before_test_iter(self, runner: CrowdRunner, *_: Any, **__: Any) -> None:
+        self.started = time.perf_counter()
+
+    def after_test_iter(self, runner: CrowdRunner, *_: Any, outputs: Any = None, **__: Any) -> None:
+        self.seconds_per_frame.append((time.perf_counter() - self.started) / len(outputs))
+        for sample in outputs if self.show_dir else ():
+            name = "_".join(Path(sample.source).with_suffix(".jpg").parts)
+            write_jpeg(Path(str(self.show_dir), name), draw_sample(sample))
+
+    @torch.no_grad()
+    def after_test(self, runner: CrowdRunner) -> None:
+        if not is_main_process():
+            return
+        from crowdtool.evaluation import report  # loads matplotlib
+
+        dataset, model = runner.test_dataloader.dataset, runner.estimator
+        device = next(model.parameters()).device
+        content = report.summarize(runner.test_evaluator.metrics) | {
+            "config": Path(runner.cfg.filename or "").name,
+            "checkpoint": Path(runner.cfg.get("load_from") or "").name,
+            "protocol": dataset.metainfo,
+            "training": {key: value for key, value in runner.record.items() if key != "cfg"},
+            "parameters": sum(parameter.numel() for parameter in model.parameters()),
+            "seconds_per_frame": float(np.median(self.seconds_per_frame)),
+            "device": torch.cuda.get_device_name(device)
+            if device.type == "cuda"
+            else f"{device.type.upper()}, {torch.get_num_threads()} threads",
+        }
+        worst = report.worst_frames(content, self.worst_frames)
+        overlays = {i: draw_sample(model.test_step([dataset[i]])[0]) for i in worst}
+        report.write(Path(runner.work_dir), content, overlays)
+        runner.logger.info(f"The report is {Path(runner.work_dir, 'report.html')}")

@@ -1,0 +1,1 @@
+"""Matching, scores, metrics and reports. Only `metrics` and `report` load torch."""

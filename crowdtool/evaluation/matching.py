@@ -1,0 +1,36 @@
+"""One-to-one matching of predicted points to true ones."""
+
+from collections.abc import Sequence
+from itertools import chain
+
+import numpy as np
+from scipy.sparse import csr_array
+from scipy.sparse.csgraph import maximum_bipartite_matching
+from scipy.spatial import KDTree
+
+
+def match_points(
+    truth: np.ndarray, predicted: np.ndarray, radii: Sequence[float | np.ndarray]
+) -> np.ndarray:
+    """(R, N): for each radius, which of N true points a largest possible matching pairs up.
+
+    A prediction may pair with a true point at most that radius away. A radius is one number,
+    or one for each true point.
+    """
+    limits = np.array([np.broadcast_to(radius, len(truth)) for radius in radii], np.float64)
+    if not (len(truth) and len(predicted)):
+        return np.zeros(limits.shape, bool)
+    # The tree only proposes pairs. Squared distances decide, and are exact for whole pixels.
+    tree = KDTree(predicted, balanced_tree=False)
+    near = tree.query_ball_point(truth, limits.max(0) + 1e-6, return_sorted=False)
+    rows = np.repeat(np.arange(len(truth)), np.fromiter(map(len, near), np.intp))
+    cols = np.fromiter(chain.from_iterable(near), np.int32, len(rows))
+    squared = ((truth[rows] - predicted[cols]) ** 2).sum(1)
+    matched = []
+    for limit in limits:
+        allowed = squared <= limit[rows] ** 2
+        starts = np.searchsorted(rows[allowed], np.arange(len(truth) + 1)).astype(np.int32)
+        pairs = np.ones(starts[-1], bool), cols[allowed], starts
+        graph = csr_array(pairs, shape=(len(truth), len(predicted)))
+        matched.append(maximum_bipartite_matching(graph, perm_type="column") >= 0)
+    return np.array(matched)

@@ -1,0 +1,130 @@
+"""Metrics: each measures one frame at a time, and summarises any set of frames."""
+
+from abc import abstractmethod
+from collections.abc import Sequence
+from typing import Any
+
+from mmengine.evaluator import BaseMetric
+
+from crowdtool.errors import InputError
+from crowdtool.evaluation.matching import match_points
+from crowdtool.evaluation.scores import Scores, detection_scores, error_scores
+from crowdtool.registry import METRICS
+from crowdtool.structures import CrowdSample, Prediction
+
+Frame = dict[str, Any]
+
+
+class FrameMetric(BaseMetric):
+    """Keeps the last evaluation's `frames`, which reports split by crowd size."""
+
+    default_prefix: str
+    title: str  # heads the metric's table
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.frames: list[Frame] = []
+
+    @abstractmethod
+    def measure(self, sample: CrowdSample, prediction: Prediction) -> Frame:
+        """Plain numbers for one frame."""
+
+    @abstractmethod
+    def summarize(self, frames: Sequence[Frame]) -> dict[str, Scores]:
+        """Scores by row name; "" names the model's own row."""
+
+    def process(self, data_batch: Any, data_samples: Sequence[CrowdSample]) -> None:  # type: ignore[override]
+        for sample in data_samples:
+            assert sample.prediction is not None
+            frame = {"source": sample.source, "people": sample.human_num}
+            self.results.append(frame | self.measure(sample, sample.prediction))
+
+    def compute_metrics(self, results: list[Frame]) -> dict[str, float]:
+        self.frames = list(results)
+        return {
+            f"{row}/{name}".lstrip("/"): value
+            for row, scores in self.summarize(results).items()
+            for name, value in scores.items()
+            if value is not None
+        }
+
+    def needs(self, value: Any, what: str) -> Any:
+        if value is None:
+            raise InputError(f"{type(self).__name__} needs {what}. Remove it from the evaluators.")
+        return value
+
+
+def _column(frames: Sequence[Frame], key: str) -> list[Any]:
+    return [frame[key] for frame in frames]
+
+
+@METRICS.register_module()
+class VolumeMetric(FrameMetric):
+    """Volume errors, always beside those of the true count times the mean training volume.
+
+    A model that only counts is scored as its count times the mean volume per counted head.
+    """
+
+    default_prefix = "volume"
+    title = "Volume (litres)"
+
+    def _mean(self, name: str) -> float:
+        return self.needs((self.dataset_meta or {}).get(name), "training data with volume labels")
+
+    def measure(self, sample: CrowdSample, prediction: Prediction) -> Frame:
+        volume_l = prediction.volume_l
+        if volume_l is None:
+            volume_l = self.needs(prediction.count, "a count") * self._mean("litres_per_head")
+        return {
+            "true_volume": self.needs(sample.labels.volume_l, "a dataset with volume labels"),
+            "predicted_volume": volume_l,
+        }
+
+    def summarize(self, frames: Sequence[Frame]) -> dict[str, Scores]:
+        truth, people = _column(frames, "true_volume"), _column(frames, "people")
+        from_count = [count * self._mean("litres_per_person") for count in people]
+        return {
+            "": error_scores(truth, _column(frames, "predicted_volume"), people)
+            | {"mean_truth": sum(truth) / len(truth)},
+            "true_count_x_mean": error_scores(truth, from_count, people),
+        }
+
+
+@METRICS.register_module()
+class CountMetric(FrameMetric):
+    default_prefix = "count"
+    title = "Count (people)"
+
+    def measure(self, sample: CrowdSample, prediction: Prediction) -> Frame:
+        count = self.needs(prediction.count, "a model that counts")
+        return {"true_count": sample.labels.count, "predicted_count": count}
+
+    def summarize(self, frames: Sequence[Frame]) -> dict[str, Scores]:
+        truth = _column(frames, "true_count")
+        scores = error_scores(truth, _column(frames, "predicted_count"))
+        return {"": scores | {"mean_truth": sum(truth) / len(truth)}}
+
+
+@METRICS.register_module()
+class LocalizationMetric(FrameMetric):
+    """Largest one-to-one matching of heads within each radius, in the image file's pixels."""
+
+    default_prefix = "localization"
+    title = "Localization (fractions)"
+
+    def __init__(self, radii_px: Sequence[float] = (8, 16)) -> None:
+        super().__init__()
+        self.radii_px = radii_px
+
+    def measure(self, sample: CrowdSample, prediction: Prediction) -> Frame:
+        truth = sample.labels.weighted_points("count")[0] / sample.scale
+        found = self.needs(prediction.head_px, "a model that finds heads") / sample.scale
+        hits = match_points(truth, found, self.radii_px).sum(1).tolist()
+        return {"heads": len(truth), "points": len(found), "hits": hits}
+
+    def summarize(self, frames: Sequence[Frame]) -> dict[str, Scores]:
+        points, heads = sum(_column(frames, "points")), sum(_column(frames, "heads"))
+        return {
+            f"within_{radius}_px": detection_scores(sum(hits), points, heads)
+            for radius, hits in zip(self.radii_px, zip(*_column(frames, "hits")))
+        }

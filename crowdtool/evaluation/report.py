@@ -1,0 +1,149 @@
+"""A test's results as JSON, Markdown and one self-contained HTML page."""
+
+import base64
+import io
+import json
+import re
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from jinja2 import Environment, PackageLoader, StrictUndefined
+from PIL import Image
+
+from crowdtool.evaluation.metrics import FrameMetric
+from crowdtool.files import write_text
+from crowdtool.visualization.plots import plot_errors
+
+BIN_EDGES = (0, 1, 25, 50, 100, 200, 500, 1000, 5000)  # people per frame, half-open
+_NAMES = {
+    "true_count_x_mean": "True count × mean volume",
+    "pp_mae": "PP-MAE",
+    **{key: key.upper() for key in ("mae", "rmse", "nae", "f1")},
+}
+
+
+def _bin_name(index: int) -> str:
+    if index + 1 == len(BIN_EDGES):
+        return f"{BIN_EDGES[index]} or more"
+    return f"{BIN_EDGES[index]} to {BIN_EDGES[index + 1] - 1}" if index else "0"
+
+
+def summarize(metrics: Sequence[Any]) -> dict[str, Any]:
+    """Scores, tables by crowd size and per-frame values of metrics that have just evaluated."""
+    metrics = [metric for metric in metrics if isinstance(metric, FrameMetric)]
+    frames = [{k: v for part in parts for k, v in part.items()} for parts in zip(*(m.frames for m in metrics))]
+    bins = np.digitize([frame["people"] for frame in frames], BIN_EDGES) - 1
+    groups = {"All": frames} | {
+        _bin_name(index): [frame for frame, own in zip(frames, bins) if own == index]
+        for index in np.unique(bins)
+    }
+    return {
+        "metrics": {
+            f"{metric.prefix}/{name}": value
+            for metric in metrics
+            for name, value in metric.compute_metrics(metric.frames).items()
+        },
+        "by_crowd_size": {
+            metric.title: [
+                {"people": name, "frames": len(group), "method": row or "model", **scores}
+                for name, group in groups.items()
+                for row, scores in metric.summarize(group).items()
+            ]
+            for metric in metrics
+        },
+        "empty_frames": len(groups.get("0", [])),
+        "frames": frames,
+    }
+
+
+def _totals(report: dict[str, Any]) -> dict[str, np.ndarray]:
+    """(N, 2) true and predicted values of each total that was scored."""
+    frames = report["frames"]
+    return {
+        name: np.array([(f[f"true_{name}"], f[f"predicted_{name}"]) for f in frames])
+        for name in ("volume", "count")
+        if frames and f"true_{name}" in frames[0]
+    }
+
+
+def worst_frames(report: dict[str, Any], limit: int) -> list[int]:
+    """Indices of the frames with the largest error in volume or, failing that, in count."""
+    pairs = next(iter(_totals(report).values()), np.zeros((0, 2)))
+    return np.argsort(-np.abs(pairs[:, 1] - pairs[:, 0]), kind="stable")[:limit].tolist()
+
+
+def _data_uri(image: np.ndarray, kind: str) -> str:
+    picture, file = Image.fromarray(image), io.BytesIO()
+    picture.thumbnail((1280, 1280))
+    picture.save(file, kind, quality=85)
+    return f"data:image/{kind};base64,{base64.b64encode(file.getvalue()).decode()}"
+
+
+def _cell(value: Any) -> str:
+    if isinstance(value, float):
+        return f"{value:,.1f}" if abs(value) >= 100 else f"{value:.{2 if abs(value) >= 1 else 3}f}"
+    return "–" if value is None else _NAMES.get(value, str(value).replace("_", " ").capitalize())
+
+
+def _describe(data: dict[str, Any]) -> str:
+    kind = "simulated data" if data["simulated"] else "not from crowdtool's simulator"
+    return f"{data['dataset']} ({kind}), {data['split']} split, {data['frames']:,} frames"
+
+
+def _protocol(report: dict[str, Any]) -> dict[str, str]:
+    data, training = report["protocol"], report["training"]
+    sizing = f"scaled by {data['enlarge']:g}, " if data["enlarge"] != 1 else ""
+    sizing += f"long side at most {data['max_side']} px" if data["max_side"] else "no size limit"
+    rows = {
+        "Test data": _describe(data),
+        "Label rule": data["label_rule"],
+        "Images": f"One whole-image pass, {sizing}; padding adds to no total.",
+        "Empty frames": f"{report['empty_frames']}: in MAE and RMSE, but not in NAE or PP-MAE.",
+        "Checkpoint": report["checkpoint"],
+        "Parameters": f"{report['parameters']:,}",
+        "Time per frame": f"{1000 * report['seconds_per_frame']:.0f} ms, median, without reading "
+        f"the file ({report['device']})",
+    }
+    if "training_data" in training:
+        rows["Training data"] = _describe(training["training_data"])
+        rows["Training"] = (
+            f"{training['epoch']} epochs, {training['iter']:,} steps, "
+            f"{training['training_s'] / 60:.1f} minutes, seed {training['seed']}"
+        )
+        for name, litres in training["mean_volumes"].items():
+            rows[_cell(name)] = f"{litres:.2f}, the mean of the training split"
+    if best := training.get("best"):
+        rows["Best validation"] = f"{best['metric']} {best['score']:.2f}, epoch {best['epoch']}"
+    return rows
+
+
+def write(folder: Path, report: dict[str, Any], overlays: dict[int, np.ndarray]) -> None:
+    """`overlays` are pictures of frames, by index."""
+    write_text(folder / "report.json", json.dumps(report, indent=1))
+    view = {
+        "title": report["config"],
+        "protocol": _protocol(report),
+        "tables": {
+            title: [[_cell(key) for key in rows[0]]] + [[_cell(row.get(key)) for key in rows[0]] for row in rows]
+            for title, rows in report["by_crowd_size"].items()
+        },
+        "plots": {
+            name: _data_uri(plot_errors(pairs, name), "png") for name, pairs in _totals(report).items()
+        },
+        "worst": [
+            (report["frames"][index]["source"], _data_uri(image, "jpeg"))
+            for index, image in overlays.items()
+        ],
+    }
+    for kind in ("md", "html"):
+        templates = Environment(
+            loader=PackageLoader("crowdtool.evaluation"),
+            autoescape=kind == "html",
+            undefined=StrictUndefined,
+            trim_blocks=True,
+        )
+        templates.filters["text"] = lambda text: re.sub(r"[\\`*_\[\]<>|&]", r"\\\g<0>", text)
+        page = templates.get_template(f"report.{kind}.jinja").render(view)
+        write_text(folder / f"report.{kind}", page)

@@ -1,0 +1,64 @@
+"""Reading with errors that name the file, and writing that never leaves half a file."""
+
+import json
+import os
+import uuid
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+from crowdtool.errors import InputError
+
+MAX_TEXT_BYTES = 256 * 2**20
+
+
+@contextmanager
+def reading(path: Path, what: str) -> Iterator[None]:
+    """Turn any failure to read or parse `path` into an InputError.
+
+    Parsers raise all sorts of exceptions for a damaged file, and all mean the same to the user.
+    """
+    try:
+        yield
+    except InputError:
+        raise
+    except FileNotFoundError as error:
+        raise InputError(f"{path}: this {what} does not exist. Check the path.") from error
+    except Exception as error:
+        cause = f"it has no entry {error}" if isinstance(error, KeyError) else str(error)
+        raise InputError(
+            f"{path}: cannot read this {what} ({cause or 'it ends early'}). Repair or replace it."
+        ) from error
+
+
+def read_text(path: Path, what: str) -> str:
+    with reading(path, what):
+        if path.stat().st_size > MAX_TEXT_BYTES:
+            raise InputError(f"{path}: over the limit of {MAX_TEXT_BYTES >> 20} MB for a {what}.")
+        try:
+            return path.read_text(encoding="utf-8-sig")
+        except UnicodeDecodeError as error:
+            raise InputError(f"{path}: this {what} is not UTF-8 text. Save it as UTF-8.") from error
+
+
+def read_json(path: Path, what: str) -> Any:
+    with reading(path, what):
+        return json.loads(read_text(path, what))
+
+
+@contextmanager
+def replacing(path: Path) -> Iterator[Path]:
+    """Yield a temporary path that takes the place of `path` only if the block succeeds."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    temporary = path.with_name(f".{path.name}.{uuid.uuid4().hex[:8]}.tmp")
+    try:
+        yield temporary
+        os.replace(temporary, path)
+    finally:
+        temporary.unlink(missing_ok=True)
+
+
+def write_text(path: Path, text: str) -> None:
+    with replacing(path) as temporary:
+        temporary.write_text(text, encoding="utf-8")

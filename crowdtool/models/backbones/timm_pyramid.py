@@ -1,0 +1,132 @@
+"""Any timm network as a feature pyramid."""
+
+import copy
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+import timm
+from torch import Tensor, nn
+
+from crowdtool.errors import InputError, did_you_mean
+from crowdtool.files import reading
+from crowdtool.registry import MODELS
+
+
+@MODELS.register_module()
+class TimmPyramid(nn.Module):
+    """Returns one map per stride, finest first, and declares `channels` and `strides`.
+
+    Args:
+        name: a timm model, with its weights tag.
+        pretrained: True downloads ImageNet weights when training starts; a path reads the same
+            file from disk; False leaves the weights random.
+        options: passed to `timm.create_model`.
+    """
+
+    def __init__(
+        self,
+        name: str,
+        pretrained: bool | str = True,
+        strides: Sequence[int] = (4, 8, 16, 32),
+        **options: Any,
+    ) -> None:
+        super().__init__()
+        if not timm.is_model(name):
+            hint = did_you_mean(name.split(".")[0], timm.list_models())
+            raise InputError(f"timm has no backbone '{name}'. {hint}")
+        self.name, self.pretrained, self.options = name, pretrained, options
+        self.strides = tuple(strides)
+        try:
+            self.net = self._create()
+        except (RuntimeError, TypeError) as error:
+            raise InputError(f"timm cannot build '{name}' as a pyramid: {error}") from error
+        info = self.net.feature_info
+        deepest = {stride: index for index, stride in enumerate(info.reduction())}
+        if not deepest.keys() >= set(strides):
+            raise InputError(
+                f"Backbone '{name}' has strides {sorted(deepest)}, not all of {self.strides}. "
+                "Choose another backbone or other strides."
+            )
+        self.picks = [deepest[stride] for stride in strides]
+        self.channels = tuple(info.channels()[index] for index in self.picks)
+
+    def _create(self, **weights: Any) -> Any:
+        return timm.create_model(self.name, features_only=True, **self.options, **weights)
+
+    def init_weights(self) -> None:
+        if isinstance(self.pretrained, str):
+            source = {"pretrained": True, "pretrained_cfg_overlay": {"file": self.pretrained}}
+            with reading(Path(self.pretrained), f"file of '{self.name}' weights"):
+                Path(self.pretrained).stat()
+                # Some pyramids skip missing keys silently; the whole classifier never does.
+                timm.create_model(self.name, **source)  # type: ignore[arg-type]
+                self.net.load_state_dict(self._create(**source).state_dict())
+        elif self.pretrained:
+            try:
+                self.net.load_state_dict(self._create(pretrained=True).state_dict())
+            except Exception as error:  # the hub client raises many kinds
+                raise InputError(
+                    f"Cannot download the ImageNet weights of '{self.name}' "
+                    f"({type(error).__name__}). Check the network, or fetch model.safetensors from "
+                    f"https://huggingface.co/timm/{self.name} and pass "
+                    "--cfg-options model.backbone.pretrained=FILE."
+                ) from error
+
+    def forward(self, images: Tensor) -> list[Tensor]:
+        maps = self.net(images)
+        if getattr(self.net, "output_fmt", None) == "NHWC":
+            return [maps[index].permute(0, 3, 1, 2) for index in self.picks]
+        return [maps[index] for index in self.picks]
+
+
+class _Unfused(nn.Module):
+    """An HRNet module that runs its branches side by side without mixing them."""
+
+    def __init__(self, branches: nn.ModuleList) -> None:
+        super().__init__()
+        self.branches = branches
+
+    def forward(self, maps: list[Tensor]) -> list[Tensor]:
+        return [branch(x) for branch, x in zip(self.branches, maps)]
+
+
+@MODELS.register_module()
+class HRNetPyramid(TimmPyramid):
+    """HRNet as STEERER uses it: raw branches, bilinear fusion and none in the last module."""
+
+    def __init__(self, name: str = "hrnet_w48.ms_in1k", pretrained: bool | str = True) -> None:
+        super().__init__(name, pretrained, feature_location="")
+
+    def _create(self, **weights: Any) -> Any:
+        net = super()._create(**weights)
+        net.stage4[-1] = _Unfused(net.stage4[-1].branches)
+        for module in net.modules():
+            if isinstance(module, nn.Upsample):
+                module.mode = "bilinear"
+            elif isinstance(module, nn.BatchNorm2d):
+                module.momentum = 0.01
+        return net
+
+
+@MODELS.register_module()
+class VGGPyramid(TimmPyramid):
+    """VGG as STEERER uses it: stride 32 comes from a second copy of the last stage."""
+
+    def __init__(self, name: str = "vgg19_bn.tv_in1k", pretrained: bool | str = True) -> None:
+        super().__init__(name, pretrained, strides=(4, 8, 16), out_indices=(2, 3, 4))
+        self.extra_stage = self._copy_last_stage()
+        self.strides, self.channels = (*self.strides, 32), (*self.channels, self.channels[-1])
+
+    def _copy_last_stage(self) -> nn.Sequential:
+        layers = list(self.net.children())
+        start = max(i for i, layer in enumerate(layers) if isinstance(layer, nn.MaxPool2d))
+        return copy.deepcopy(nn.Sequential(*layers[start:]))
+
+    def init_weights(self) -> None:
+        super().init_weights()
+        self.extra_stage.load_state_dict(self._copy_last_stage().state_dict())
+
+    def forward(self, images: Tensor) -> list[Tensor]:
+        maps = super().forward(images)
+        return [*maps, self.extra_stage(maps[-1])]

@@ -1,0 +1,109 @@
+"""STEERER's density head, shared by every level of a pyramid."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+import torch
+from scipy.spatial import KDTree
+from torch import Tensor, nn
+from torch.func import functional_call
+
+from crowdtool.geometry import Grid
+from crowdtool.models.layers import conv_bn_relu
+from crowdtool.registry import MODELS
+from crowdtool.structures import CrowdSample, Prediction
+
+
+@MODELS.register_module()
+class SteererHead(nn.Module):
+    """Only the finest level trains the decoder and gives the total; the rest shape the features.
+
+    Args:
+        codec, loss: their configs.
+        widths: of the decoder's three convolutions.
+        upsample: factors before its first and third convolution.
+        density_scale: maps are multiplied by this inside the head, to train at a useful size.
+        peak_threshold: see `DensityCodec.peaks`. Counting heads also return points.
+        coarse_peaks: (level, block side in cells, distance in the grid's unit). Peaks of these
+            levels are added where no point found so far lies within that distance.
+    """
+
+    def __init__(
+        self,
+        in_channels: Sequence[int],
+        codec: dict[str, Any],
+        loss: dict[str, Any],
+        widths: Sequence[int] = (64, 32, 16),
+        upsample: Sequence[int] = (2, 2),
+        density_scale: float = 100.0,
+        peak_threshold: float = 0.2,
+        coarse_peaks: Sequence[tuple[int, int, float]] = ((2, 32, 32.0), (3, 16, 64.0)),
+    ) -> None:
+        super().__init__()
+        self.codec, self.criterion = MODELS.build(codec), MODELS.build(loss)
+        self.density_scale, self.zoom = density_scale, upsample[0] * upsample[1]
+        self.peak_threshold, self.coarse_peaks = peak_threshold, coarse_peaks
+        first, second = (
+            nn.Upsample(scale_factor=factor, mode="bilinear") if factor > 1 else nn.Identity()
+            for factor in upsample
+        )
+        self.decoder = nn.Sequential(
+            first,
+            conv_bn_relu(in_channels[0], widths[0], 3),
+            conv_bn_relu(widths[0], widths[1], 3),
+            second,
+            conv_bn_relu(widths[1], widths[2], 3),
+            nn.Conv2d(widths[2], 1, 1, bias=False),
+            nn.ReLU(),
+        )
+
+    def forward(self, pyramid: Sequence[Tensor], levels: Sequence[int] = (0,)) -> list[Tensor]:
+        """(B, H, W) maps at `density_scale`, in float32."""
+        maps = []
+        for level in levels:
+            if level and self.training:
+                # The gradient reaches the features only, and running statistics go to copies.
+                frozen = {name: p.detach() for name, p in self.decoder.named_parameters()}
+                frozen |= {name: b.clone() for name, b in self.decoder.named_buffers()}
+                maps.append(functional_call(self.decoder, frozen, (pyramid[level],)))
+            else:
+                maps.append(self.decoder(pyramid[level]))
+        return [density[:, 0].float() for density in maps]
+
+    def map_grid(self, grid: Grid, level: int = 0) -> Grid:
+        """The grid of a level's map, given that of the finest features."""
+        return grid.with_cell(grid.cell * 2**level / self.zoom)
+
+    def loss(
+        self, pyramid: Sequence[Tensor], grid: Grid, samples: Sequence[CrowdSample]
+    ) -> dict[str, Tensor]:
+        levels = range(len(pyramid))
+        grids = [self.map_grid(grid, level) for level in levels]
+        targets = self.codec.encode(samples, grids, pyramid[0].device)
+        maps = self(pyramid, levels)
+        with torch.autocast(maps[0].device.type, enabled=False):
+            return self.criterion(maps, [target * self.density_scale for target in targets])
+
+    def predict(self, pyramid: Sequence[Tensor], grids: Sequence[Grid]) -> list[Prediction]:
+        """`grids` cover each sample without its padding, which adds to no total."""
+        counting = self.codec.quantity == "count"
+        coarse = [rule for rule in self.coarse_peaks if counting and rule[0] < len(pyramid)]
+        maps = self(pyramid, [0, *(level for level, _, _ in coarse)])
+
+        def unpadded(density: Tensor, grid: Grid, level: int) -> tuple[Tensor, Grid]:
+            grid = self.map_grid(grid, level)
+            return density[: grid.size[0], : grid.size[1]] / self.density_scale, grid
+
+        predictions = []
+        for grid, finest, *others in zip(grids, *maps):
+            fine = unpadded(finest, grid, 0)
+            prediction = self.codec.decode(*fine)
+            if counting:
+                points = self.codec.peaks(*fine, self.peak_threshold, 32)
+                for density, (level, block, apart) in zip(others, coarse):
+                    more = self.codec.peaks(*unpadded(density, grid, level), self.peak_threshold, block)
+                    points = np.concatenate([points, more[KDTree(points).query(more)[0] > apart]])
+                prediction.head_px = points
+            predictions.append(prediction)
+        return predictions

@@ -1,0 +1,39 @@
+"""The one path from samples to network input, for training, testing and prediction."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+import torch
+from mmengine.model import BaseDataPreprocessor
+
+from crowdtool.registry import MODELS
+from crowdtool.structures import CrowdSample
+
+
+@MODELS.register_module()
+class ImagePreprocessor(BaseDataPreprocessor):
+    """Pads images with black at the bottom and right, stacks and normalises them."""
+
+    def __init__(
+        self,
+        mean: Sequence[float] = (0.485, 0.456, 0.406),
+        std: Sequence[float] = (0.229, 0.224, 0.225),
+        pad_multiple: int = 32,
+    ) -> None:
+        super().__init__()
+        self.mean, self.std, self.pad_multiple = tuple(mean), tuple(std), pad_multiple
+
+    def forward(self, data: Sequence[CrowdSample], training: bool = False) -> dict[str, Any]:
+        largest = np.max([sample.size for sample in data], axis=0)
+        height, width = (largest + -largest % self.pad_multiple).tolist()
+        batch = np.zeros((len(data), height, width, 3), np.uint8)
+        for padded, sample in zip(batch, data):
+            padded[: sample.size[0], : sample.size[1]] = sample.image
+        # Whole rows are normalised at once: broadcasting over three channels does not vectorise.
+        mean, std = (torch.tensor(v, device=self.device).repeat(width) for v in (self.mean, self.std))
+        rows = torch.from_numpy(batch).to(self.device).flatten(2).float()
+        rows.mul_(1 / (255 * std)).sub_(mean / std)
+        # The result is channels-last, in which convolutions run fastest.
+        inputs = rows.unflatten(2, (width, 3)).permute(0, 3, 1, 2)
+        return {"inputs": inputs, "data_samples": list(data)}

@@ -1,0 +1,19 @@
+"""Registries of swappable components. Each imports its modules on first use."""
+
+from mmengine import registry as root
+
+
+def _child(parent: root.Registry, *modules: str) -> root.Registry:
+    locations = [f"crowdtool.{module}" for module in modules]
+    return root.Registry(parent.name, parent=parent, scope="crowdtool", locations=locations)
+
+
+MODELS = _child(root.MODELS, "models")
+DATASETS = _child(root.DATASETS, "datasets")
+DATA_SAMPLERS = _child(root.DATA_SAMPLERS, "datasets")
+TRANSFORMS = _child(root.TRANSFORMS, "datasets.transforms")
+METRICS = _child(root.METRICS, "evaluation.metrics")
+HOOKS = _child(root.HOOKS, "engine.hooks")
+OPTIM_WRAPPERS = _child(root.OPTIM_WRAPPERS, "engine.optim")
+OPTIM_WRAPPER_CONSTRUCTORS = _child(root.OPTIM_WRAPPER_CONSTRUCTORS, "engine.optim")
+PARAM_SCHEDULERS = _child(root.PARAM_SCHEDULERS, "engine.optim")

@@ -1,0 +1,1 @@
+"""Rendered crowds with exact labels. `generate.simulate` writes a dataset."""

@@ -1,0 +1,3 @@
+from crowdtool.structures.crowd_sample import QUANTITIES, CrowdSample, People, Prediction
+
+__all__ = ["QUANTITIES", "CrowdSample", "People", "Prediction"]

@@ -1,0 +1,109 @@
+"""The one sample type that passes between readers, transforms, models and metrics."""
+
+from dataclasses import dataclass, field, fields, replace
+
+import numpy as np
+
+from crowdtool.errors import InputError
+
+QUANTITIES = ("count", "head_volume", "part_volume")
+
+
+@dataclass(frozen=True)
+class People:
+    """Labels of N people in one image. A label that the dataset lacks is None, never zero."""
+
+    head_px: np.ndarray  # (N, 2) x, y
+    head_visible: np.ndarray  # (N,) whether the head adds to the image's count
+    keypoints_px: np.ndarray | None = None  # (N, J, 2)
+    keypoint_volume_l: np.ndarray | None = None  # (N, J) what each adds to the image's volume
+    head_volume_l: np.ndarray | None = None  # (N,) the same volume, carried by the head alone
+
+    def __post_init__(self) -> None:
+        lengths = {
+            f.name: len(value) for f in fields(self) if (value := getattr(self, f.name)) is not None
+        }
+        if len(set(lengths.values())) > 1:
+            raise ValueError(f"Every label needs one row per person, got {lengths}")
+
+    def __len__(self) -> int:
+        return len(self.head_px)
+
+    @property
+    def count(self) -> int:
+        return int(self.head_visible.sum())
+
+    @property
+    def volume_l(self) -> float | None:
+        return None if self.keypoint_volume_l is None else float(self.keypoint_volume_l.sum())
+
+    def moved(self, scale: np.ndarray, shift_px: np.ndarray) -> "People":
+        """Every point p becomes p * scale + shift_px. Amounts stay as they are."""
+        keypoints = None if self.keypoints_px is None else self.keypoints_px * scale + shift_px
+        return replace(self, head_px=self.head_px * scale + shift_px, keypoints_px=keypoints)
+
+    def within(self, size: tuple[int, int]) -> "People":
+        """Points outside the half-open window of (height, width) stop adding to the totals."""
+
+        def inside(points_px: np.ndarray) -> np.ndarray:
+            return ((points_px >= 0) & (points_px < size[::-1])).all(-1)
+
+        heads, on_keypoints = inside(self.head_px), self.keypoint_volume_l
+        if on_keypoints is not None and self.keypoints_px is not None:
+            on_keypoints = on_keypoints * inside(self.keypoints_px)
+        return replace(
+            self,
+            head_visible=self.head_visible & heads,
+            keypoint_volume_l=on_keypoints,
+            head_volume_l=None if self.head_volume_l is None else self.head_volume_l * heads,
+        )
+
+    def weighted_points(self, quantity: str) -> tuple[np.ndarray, np.ndarray]:
+        """(M, 2) points and (M,) non-zero amounts of one of `QUANTITIES`."""
+        points_px, amounts = {
+            "count": (self.head_px, self.head_visible),
+            "head_volume": (self.head_px, self.head_volume_l),
+            "part_volume": (self.keypoints_px, self.keypoint_volume_l),
+        }[quantity]
+        if points_px is None or amounts is None:
+            raise InputError(
+                f"The model learns '{quantity}', but this dataset has no volume labels. "
+                "Use a counting config, or a dataset in ANTHROPOS-V's layout."
+            )
+        return points_px[amounts > 0], amounts[amounts > 0].astype(np.float64)
+
+
+@dataclass
+class Prediction:
+    """What a model found in one image. What it does not estimate is None."""
+
+    count: float | None = None
+    volume_l: float | None = None
+    head_px: np.ndarray | None = None  # (M, 2), in the sample's frame
+    density: np.ndarray | None = None  # (h, w) people or litres per cell
+    cell_px: float = 1.0  # side of a cell of `density`
+
+
+@dataclass
+class CrowdSample:
+    """One RGB image with its labels and, after a model has seen it, a prediction."""
+
+    image: np.ndarray  # (H, W, 3) uint8
+    source: str = ""
+    people: People | None = None
+    # People behind the image's volume, as its dataset counts them: the divisor of PP-MAE.
+    human_num: int | None = None
+    # Pixels of `image` per pixel of the file, along x and y. Metrics measure in the file's pixels.
+    scale: np.ndarray = field(default_factory=lambda: np.ones(2))
+    prediction: Prediction | None = None
+
+    @property
+    def size(self) -> tuple[int, int]:
+        return self.image.shape[0], self.image.shape[1]
+
+    @property
+    def labels(self) -> People:
+        """`people`, for code that cannot do without them."""
+        if self.people is None:
+            raise InputError(f"{self.source or 'This sample'} has no labels to train or score on.")
+        return self.people

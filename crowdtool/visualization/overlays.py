@@ -1,0 +1,56 @@
+"""Maps, points and totals drawn over an image."""
+
+import cv2
+import numpy as np
+
+from crowdtool.structures import CrowdSample
+
+TRUE, PREDICTED = (40, 255, 90), (255, 255, 255)
+
+
+def draw_heat(image: np.ndarray, density: np.ndarray, cell_px: float) -> np.ndarray:
+    """Blend a map over the image. Its highest cell is the hottest; empty cells are clear."""
+    level = (density / max(float(density.max()), 1e-3)).clip(0, 1).astype(np.float32) ** 0.5
+    level = cv2.resize(level, None, fx=cell_px, fy=cell_px)[: image.shape[0], : image.shape[1]]
+    colours = cv2.applyColorMap((level * 255).astype(np.uint8), cv2.COLORMAP_INFERNO)[..., ::-1]
+    opacity = (1.6 * level).clip(0, 0.7)[..., None]
+    return (image * (1 - opacity) + colours * opacity).astype(np.uint8)
+
+
+def draw_points(
+    image: np.ndarray, points_px: np.ndarray, colour: tuple[int, int, int], ring: bool
+) -> None:
+    # OpenCV has pixel centres at whole numbers, and takes sixteenths of a pixel with shift=4.
+    radius = round(16 * max(1.0, image.shape[1] / 900) * (3.5 if ring else 1.5))
+    for x, y in np.rint((points_px - 0.5) * 16).astype(int).tolist():
+        cv2.circle(image, (x, y), radius, colour, 1 if ring else -1, cv2.LINE_AA, shift=4)
+
+
+def with_caption(image: np.ndarray, text: str) -> np.ndarray:
+    """The image over a bar of text, which shrinks to fit."""
+    width, font = image.shape[1], cv2.FONT_HERSHEY_SIMPLEX
+    size = max(0.45, width / 1300)
+    bar = np.full((round(46 * size), width, 3), 24, np.uint8)
+    size = min(size, 0.95 * width / max(cv2.getTextSize(text, font, 1.0, 1)[0][0], 1))
+    cv2.putText(bar, text, (4, round(0.72 * len(bar))), font, size, PREDICTED, 1, cv2.LINE_AA)
+    return np.vstack([image, bar])
+
+
+def describe(count: float | None, volume_l: float | None) -> str:
+    totals = (("heads", count), ("litres", volume_l))
+    return ", ".join(f"{round(value, 1):g} {unit}" for unit, value in totals if value is not None)
+
+
+def draw_sample(sample: CrowdSample) -> np.ndarray:
+    """Whichever of the true heads, the predicted map and the predicted heads a sample has."""
+    image, people, found, captions = sample.image.copy(), sample.people, sample.prediction, []
+    if found is not None and found.density is not None:
+        image = draw_heat(image, found.density, found.cell_px)
+    if people is not None:
+        draw_points(image, people.head_px[people.head_visible], TRUE, ring=True)
+        captions.append(f"True: {describe(people.count, people.volume_l)}")
+    if found is not None:
+        if found.head_px is not None:
+            draw_points(image, found.head_px, PREDICTED, ring=False)
+        captions.append(f"Predicted: {describe(found.count, found.volume_l)}")
+    return with_caption(image, "   ".join(captions))
