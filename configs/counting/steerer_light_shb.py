@@ -12,7 +12,7 @@ train_dataloader = dict(
     dataset=dict(
         cache_mb=1000,
         pipeline=[
-            dict(type="RandomZoomCrop", size=256, min_zoom=0.75),
+            dict(type="RandomZoomCrop", size=256, min_zoom=0.8, overshoot=0.6),
             dict(type="RandomFlip"),
             dict(type="RandomColour"),
         ],
@@ -20,4 +20,4 @@ train_dataloader = dict(
 )
 optim_wrapper = dict(optimizer=dict(lr=1e-3))
 param_scheduler = dict(warmup=0.05)
-train_cfg = dict(max_epochs=15)
+train_cfg = dict(max_epochs=12)

@@ -98,7 +98,10 @@ class AnthroposV(ImageDataset):
         path = layout.label_path(self.root, image)
         labels = read_json(path, "label file")
         with reading(path, "label file"):
-            points, human_num = label_array(labels["points"], (-1, -1, 3), "points"), labels["human_num"]
+            points, human_num = (
+                label_array(labels["points"], (-1, -1, 3), "points"),
+                labels["human_num"],
+            )
             if int(human_num) != human_num or human_num < 0:
                 raise ValueError(f"'human_num' should be a count, but is {human_num!r}")
             if len(points) == 0:

@@ -15,7 +15,9 @@ FORMAT_VERSION = 1
 
 
 # mmengine's own loaders fall back to full pickle. Ours replace them, for `init_cfg` too.
-@CheckpointLoader.register_scheme(prefixes=["", "pavi://", r"(\S+\:)?s3://", r"(\S+\:)?petrel://"], force=True)
+@CheckpointLoader.register_scheme(
+    prefixes=["", "pavi://", r"(\S+\:)?s3://", r"(\S+\:)?petrel://"], force=True
+)
 def read_checkpoint(filename: str | Path, map_location: Any = "cpu") -> dict[str, Any]:
     """Load tensors and plain data only."""
     path = Path(filename).expanduser()

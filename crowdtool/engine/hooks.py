@@ -29,20 +29,36 @@ class TrainingRecordHook(Hook):
         dataset = runner.train_dataloader.dataset
         protocol = {"training_data": dataset.metainfo, "mean_volumes": dataset.mean_volumes()}
         if runner.iter == 0:
-            runner.record = protocol | {"training_s": 0.0}
+            runner.record = protocol | {"training_s": 0.0, "meaning": self._meaning(runner)}
         elif any(runner.record.get(key) != value for key, value in protocol.items()):
             raise InputError(
                 f"The run in {runner.work_dir} was trained on other data. Resume it with the same "
                 "config and --cfg-options, or start a new run with another --work-dir."
             )
+        self.before_test(runner)
         self.started = time.perf_counter() - runner.record["training_s"]
+
+    @staticmethod
+    def _meaning(runner: CrowdRunner) -> dict[str, Any]:
+        return getattr(getattr(runner.estimator, "head", None), "meaning", {})
+
+    def before_test(self, runner: CrowdRunner) -> None:
+        """Weights that fit the layers may still be litres where the config expects people."""
+        for name, value in runner.record.get("meaning", {}).items():
+            if (now := self._meaning(runner).get(name)) != value:
+                raise InputError(
+                    f"The checkpoint was trained with {name}={value}, but this config has {now}. "
+                    "Use the config and --cfg-options that it was trained with."
+                )
 
     def before_train_epoch(self, runner: CrowdRunner) -> None:
         # Dropout then draws the same numbers in a resumed run as in an unbroken one.
         entropy = np.random.SeedSequence([runner.seed, runner.epoch, runner.rank])
         torch.manual_seed(int(entropy.generate_state(1)[0]))
 
-    def after_train_iter(self, runner: CrowdRunner, *_: Any, outputs: Any = None, **__: Any) -> None:
+    def after_train_iter(
+        self, runner: CrowdRunner, *_: Any, outputs: Any = None, **__: Any
+    ) -> None:
         if not torch.isfinite(outputs["loss"]):
             raise InputError(
                 f"The loss became {float(outputs['loss'])} at iteration {runner.iter + 1}. Saved "

@@ -7,9 +7,13 @@ from typing import Any
 
 import torch
 from mmengine.optim import OptimWrapper, _ParamScheduler
-from mmengine.registry import OPTIMIZERS
 
-from crowdtool.registry import OPTIM_WRAPPER_CONSTRUCTORS, OPTIM_WRAPPERS, PARAM_SCHEDULERS
+from crowdtool.registry import (
+    OPTIM_WRAPPER_CONSTRUCTORS,
+    OPTIM_WRAPPERS,
+    OPTIMIZERS,
+    PARAM_SCHEDULERS,
+)
 
 
 @OPTIM_WRAPPER_CONSTRUCTORS.register_module()

@@ -33,7 +33,10 @@ def _bin_name(index: int) -> str:
 def summarize(metrics: Sequence[Any]) -> dict[str, Any]:
     """Scores, tables by crowd size and per-frame values of metrics that have just evaluated."""
     metrics = [metric for metric in metrics if isinstance(metric, FrameMetric)]
-    frames = [{k: v for part in parts for k, v in part.items()} for parts in zip(*(m.frames for m in metrics))]
+    frames = [
+        {k: v for part in parts for k, v in part.items()}
+        for parts in zip(*(m.frames for m in metrics))
+    ]
     bins = np.digitize([frame["people"] for frame in frames], BIN_EDGES) - 1
     groups = {"All": frames} | {
         _bin_name(index): [frame for frame, own in zip(frames, bins) if own == index]
@@ -126,11 +129,13 @@ def write(folder: Path, report: dict[str, Any], overlays: dict[int, np.ndarray])
         "title": report["config"],
         "protocol": _protocol(report),
         "tables": {
-            title: [[_cell(key) for key in rows[0]]] + [[_cell(row.get(key)) for key in rows[0]] for row in rows]
+            title: [[_cell(key) for key in rows[0]]]
+            + [[_cell(row.get(key)) for key in rows[0]] for row in rows]
             for title, rows in report["by_crowd_size"].items()
         },
         "plots": {
-            name: _data_uri(plot_errors(pairs, name), "png") for name, pairs in _totals(report).items()
+            name: _data_uri(plot_errors(pairs, name), "png")
+            for name, pairs in _totals(report).items()
         },
         "worst": [
             (report["frames"][index]["source"], _data_uri(image, "jpeg"))

@@ -33,7 +33,12 @@ class DensityCodec:
         middle = int(3 * sigma + 1) if radius is None else radius
         lone_point = torch.full((1, 2), middle + 0.5)
         kernel = splat_gaussians(
-            lone_point, torch.ones(1), (2 * middle + 1,) * 2, sigma, radius=radius, backend="reference"
+            lone_point,
+            torch.ones(1),
+            (2 * middle + 1,) * 2,
+            sigma,
+            radius=radius,
+            backend="reference",
         )
         self.kernel_peak = float(kernel.max())
 

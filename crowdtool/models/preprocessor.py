@@ -31,7 +31,9 @@ class ImagePreprocessor(BaseDataPreprocessor):
         for padded, sample in zip(batch, data):
             padded[: sample.size[0], : sample.size[1]] = sample.image
         # Whole rows are normalised at once: broadcasting over three channels does not vectorise.
-        mean, std = (torch.tensor(v, device=self.device).repeat(width) for v in (self.mean, self.std))
+        mean, std = (
+            torch.tensor(v, device=self.device).repeat(width) for v in (self.mean, self.std)
+        )
         rows = torch.from_numpy(batch).to(self.device).flatten(2).float()
         rows.mul_(1 / (255 * std)).sub_(mean / std)
         # The result is channels-last, in which convolutions run fastest.

@@ -6,6 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 from functools import cache
 from importlib import import_module
 from importlib.util import find_spec
+from itertools import pairwise
 from types import ModuleType
 
 import torch
@@ -48,7 +49,7 @@ def run_split(kernel: Callable[..., None], length: int, work: float, *args: obje
     edges = [length * part // parts for part in range(parts + 1)]
     others = [
         _pool(os.getpid()).submit(kernel, start, stop, *args)
-        for start, stop in zip(edges[1:-1], edges[2:])
+        for start, stop in pairwise(edges[1:])
     ]
     kernel(edges[0], edges[1], *args)
     for other in others:

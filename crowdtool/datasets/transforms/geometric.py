@@ -37,15 +37,21 @@ class RandomZoomCrop:
 
     As in STEERER, the zoom is one of `min_zoom`, `min_zoom` + 0.05, ..., 0.95 or the reciprocal
     of one. A `min_zoom` of 1 only crops.
+
+    Small windows seldom touch the image's border, which is where distant, dense crowds are. With
+    `overshoot`, a window is drawn up to that fraction of its side beyond the border and pushed
+    back in, which evens out how often each pixel is seen.
     """
 
-    def __init__(self, size: int, min_zoom: float = 0.5) -> None:
+    def __init__(self, size: int, min_zoom: float = 0.5, overshoot: float = 0.0) -> None:
+        self.overshoot = overshoot
         steps = np.arange(min_zoom, 0.999, 0.05).tolist() or [1.0]
         self.size, self.zooms = size, [*steps, *(1 / step for step in steps)]
 
     def __call__(self, sample: CrowdSample, rng: np.random.Generator) -> CrowdSample:
         side = round(self.size / self.zooms[rng.integers(len(self.zooms))])
-        top, left = (int(rng.integers(max(length - side, 0) + 1)) for length in sample.size)
+        room, beyond = np.maximum(np.array(sample.size) - side, 0), round(self.overshoot * side)
+        top, left = rng.integers(-beyond, room + beyond + 1).clip(0, room).tolist()
         return resize(crop(sample, left, top, side), self.size / side)
 
 

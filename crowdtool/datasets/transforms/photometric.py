@@ -19,4 +19,6 @@ class RandomColour:
     def __call__(self, sample: CrowdSample, rng: np.random.Generator) -> CrowdSample:
         saturation, brightness, *balance = 1 + rng.uniform(-self.limits, self.limits)
         mix = saturation * np.eye(3) + (1 - saturation) / 3
-        return replace(sample, image=cv2.transform(sample.image, brightness * np.diag(balance) @ mix))
+        return replace(
+            sample, image=cv2.transform(sample.image, brightness * np.diag(balance) @ mix)
+        )

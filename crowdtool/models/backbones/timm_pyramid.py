@@ -1,6 +1,7 @@
 """Any timm network as a feature pyramid."""
 
 import copy
+import logging
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
@@ -11,6 +12,11 @@ from torch import Tensor, nn
 from crowdtool.errors import InputError, did_you_mean
 from crowdtool.files import reading
 from crowdtool.registry import MODELS
+
+# A pyramid has no classifier, so timm's warning about those unused weights would only alarm.
+logging.getLogger("timm.models._builder").addFilter(
+    lambda record: not record.getMessage().startswith("Unexpected keys")
+)
 
 
 @MODELS.register_module()

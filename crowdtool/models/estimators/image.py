@@ -15,7 +15,11 @@ from crowdtool.structures import CrowdSample
 
 @MODELS.register_module()
 class ImageEstimator(BaseModel):
-    """Each part is told the widths of the one before it, so a config never repeats them."""
+    """Each part is told the widths of the one before it, so a config never repeats them.
+
+    `bn_momentum` replaces that of every batch norm. A total sums thousands of cells, so noise in
+    the running statistics shifts it; small batches need them averaged over more steps.
+    """
 
     def __init__(
         self,
@@ -23,11 +27,15 @@ class ImageEstimator(BaseModel):
         neck: dict[str, Any],
         head: dict[str, Any],
         data_preprocessor: dict[str, Any] | None = None,
+        bn_momentum: float | None = None,
     ) -> None:
         super().__init__(MODELS.build(data_preprocessor or {"type": "ImagePreprocessor"}))
         self.backbone = MODELS.build(backbone)
         self.neck = MODELS.build(neck, default_args={"in_channels": self.backbone.channels})
         self.head = MODELS.build(head, default_args={"in_channels": self.neck.channels})
+        for module in self.modules():
+            if bn_momentum is not None and isinstance(module, torch.nn.BatchNorm2d):
+                module.momentum = bn_momentum
         torch.nn.Module.to(self, memory_format=torch.channels_last)  # type: ignore[call-overload]
 
     def grid(self, size: tuple[int, int]) -> Grid:

@@ -10,7 +10,7 @@ from torch import Tensor, nn
 from torch.func import functional_call
 
 from crowdtool.geometry import Grid
-from crowdtool.models.layers import conv_bn_relu
+from crowdtool.models.layers import conv_bn_relu, conv_relu
 from crowdtool.registry import MODELS
 from crowdtool.structures import CrowdSample, Prediction
 
@@ -23,6 +23,8 @@ class SteererHead(nn.Module):
         codec, loss: their configs.
         widths: of the decoder's three convolutions.
         upsample: factors before its first and third convolution.
+        batch_norm: as published. Turn it off for small batches of small crops: just before the
+            output, it forces every batch towards the same total.
         density_scale: maps are multiplied by this inside the head, to train at a useful size.
         peak_threshold: see `DensityCodec.peaks`. Counting heads also return points.
         coarse_peaks: (level, block side in cells, distance in the grid's unit). Peaks of these
@@ -36,6 +38,7 @@ class SteererHead(nn.Module):
         loss: dict[str, Any],
         widths: Sequence[int] = (64, 32, 16),
         upsample: Sequence[int] = (2, 2),
+        batch_norm: bool = True,
         density_scale: float = 100.0,
         peak_threshold: float = 0.2,
         coarse_peaks: Sequence[tuple[int, int, float]] = ((2, 32, 32.0), (3, 16, 64.0)),
@@ -44,17 +47,27 @@ class SteererHead(nn.Module):
         self.codec, self.criterion = MODELS.build(codec), MODELS.build(loss)
         self.density_scale, self.zoom = density_scale, upsample[0] * upsample[1]
         self.peak_threshold, self.coarse_peaks = peak_threshold, coarse_peaks
+        # Settings that change what the same weights mean. Checkpoints record them.
+        self.meaning = {
+            "quantity": self.codec.quantity,
+            "density_scale": density_scale,
+            "upsample": list(upsample),
+        }
         first, second = (
             nn.Upsample(scale_factor=factor, mode="bilinear") if factor > 1 else nn.Identity()
             for factor in upsample
         )
+        block = conv_bn_relu if batch_norm else conv_relu
+        output = nn.Conv2d(widths[2], 1, 1, bias=False)
+        if not batch_norm:
+            nn.init.uniform_(output.weight, 0, 0.0125)  # small and positive, so the ReLU is alive
         self.decoder = nn.Sequential(
             first,
-            conv_bn_relu(in_channels[0], widths[0], 3),
-            conv_bn_relu(widths[0], widths[1], 3),
+            block(in_channels[0], widths[0], 3),
+            block(widths[0], widths[1], 3),
             second,
-            conv_bn_relu(widths[1], widths[2], 3),
-            nn.Conv2d(widths[2], 1, 1, bias=False),
+            block(widths[1], widths[2], 3),
+            output,
             nn.ReLU(),
         )
 
@@ -102,7 +115,9 @@ class SteererHead(nn.Module):
             if counting:
                 points = self.codec.peaks(*fine, self.peak_threshold, 32)
                 for density, (level, block, apart) in zip(others, coarse):
-                    more = self.codec.peaks(*unpadded(density, grid, level), self.peak_threshold, block)
+                    more = self.codec.peaks(
+                        *unpadded(density, grid, level), self.peak_threshold, block
+                    )
                     points = np.concatenate([points, more[KDTree(points).query(more)[0] > apart]])
                 prediction.head_px = points
             predictions.append(prediction)

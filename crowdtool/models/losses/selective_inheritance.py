@@ -47,7 +47,9 @@ class SelectiveInheritanceLoss(nn.Module):
         super().__init__()
         self.region_cells = region_cells
 
-    def forward(self, predictions: Sequence[Tensor], targets: Sequence[Tensor]) -> dict[str, Tensor]:
+    def forward(
+        self, predictions: Sequence[Tensor], targets: Sequence[Tensor]
+    ) -> dict[str, Tensor]:
         if self.region_cells % (coarsest := 2 ** (len(predictions) - 1)):
             raise InputError(f"region_cells is {self.region_cells}: use a multiple of {coarsest}.")
         losses, _ = selective_inheritance_loss(predictions, targets, self.region_cells)

@@ -43,7 +43,9 @@ class _Adaptor(nn.Module):
         big = self.big(inherited)
         if self.finest:
             return torch.cat([own, big], 1), None
-        small_share, big_share = F.interpolate(self.mask(coarser).softmax(1), own.shape[2:]).split(1, 1)
+        small_share, big_share = F.interpolate(self.mask(coarser).softmax(1), own.shape[2:]).split(
+            1, 1
+        )
         big = big_share * big
         handed_down = small_share * self.small(inherited) + big
         return torch.cat([own, big], 1), torch.cat([own, handed_down], 1)

@@ -1,0 +1,137 @@
+"""Check and time every CUDA path against the CPU. Exits with 1 if any disagrees.
+
+It needs no data and no download. `--dry-run` goes through the same checks without a GPU, at toy
+sizes in Triton's interpreter; that tests this script, and says nothing about a GPU.
+"""
+
+import argparse
+import os
+import sys
+import traceback
+from functools import partial
+
+import numpy as np
+import torch
+from splat import RADIUS, SIGMA, scatter_conv2d
+from timing import compare
+
+from crowdtool.bodies import load_body
+from crowdtool.engine.config import load_config
+from crowdtool.ops import splat_gaussians
+from crowdtool.registry import MODELS, OPTIM_WRAPPERS
+from crowdtool.structures import CrowdSample, People
+
+close = partial(torch.testing.assert_close, check_device=False, check_dtype=False)
+
+
+def check_splat(device, timed):
+    for count, size, dtype in (
+        (0, (5, 7), torch.float32),
+        (40, (1, 1), torch.float32),
+        (40, (37, 61), torch.bfloat16),
+        (40, (37, 61), torch.float64),
+        (5000 if timed else 40, (1081, 1919), torch.float32),
+    ):
+        points = (torch.rand(2, count) * (max(size) + 4) - 2).T  # not contiguous, some outside
+        weights = torch.rand(count, 2, dtype=dtype, requires_grad=True)
+        sigma, batch = torch.rand(count) * 8 + 0.05, torch.randint(2, (count,))
+        results = []
+        for place, backend in (("cpu", "cpu"), (device, "cuda")):
+            moved = [tensor.to(place) for tensor in (points, weights, sigma, batch)]
+            maps = splat_gaussians(
+                *moved[:2], size, moved[2], batch_index=moved[3], batch_size=2, backend=backend
+            )
+            results.append((maps, *torch.autograd.grad(maps.square().sum(), weights)))
+        close(results[0][0], results[1][0], rtol=1e-4, atol=1e-6)
+        close(
+            results[0][1], results[1][1], rtol=1e-2 if dtype == torch.bfloat16 else 1e-4, atol=1e-5
+        )
+        close(results[1][0].double().sum(), weights.double().sum(), rtol=1e-5, atol=0)
+    for count in (500, 5000, 50_000) if timed else ():
+        arguments = (
+            torch.rand(count, 2, device=device) * 1079,
+            torch.rand(count, device=device),
+            (1080, 1920),
+        )
+        ours = partial(splat_gaussians, *arguments, SIGMA, radius=RADIUS)
+        reference = partial(ours, backend="reference")
+        compare(
+            f"splat {count}", ours, conv2d=partial(scatter_conv2d, *arguments), reference=reference
+        )
+
+
+def check_body(device, timed):
+    body = load_body()
+    betas, pose = torch.randn(500, body.num_betas), 0.3 * torch.randn(500, 24, 3)
+    expected = body(betas, pose), body.part_volumes_l(betas)
+    body, betas, pose = body.to(device), betas.to(device), pose.to(device)
+    close((body(betas, pose), body.part_volumes_l(betas)), expected, rtol=1e-3, atol=1e-3)
+    if timed:
+        compare("pose 500 bodies", lambda: body(betas, pose))
+
+
+def samples(count, size):
+    rng = np.random.default_rng(0)
+    points, litres = rng.uniform(0, min(size), (50, 22, 2)), rng.uniform(0, 6, (50, 22))
+    people = People(points[:, 1], np.ones(50, bool), points, litres, litres.sum(1))
+    return [
+        CrowdSample(rng.integers(256, size=(*size, 3), dtype=np.uint8), people=people)
+        for _ in range(count)
+    ]
+
+
+def check_model(name, device, timed):
+    config = load_config(name)
+    model, batch = MODELS.build(config.model), samples(2, (128, 128) if timed else (64, 64))
+    results = []
+    for place in ("cpu", device):
+        model.to(place).eval()
+        with torch.no_grad():
+            loss = model(**model.data_preprocessor(batch), mode="loss")["loss_0"]
+            results.append((loss, model.test_step(batch)[0].prediction.density))
+    close(*results, rtol=2e-2, atol=1e-4)
+    crop = config.train_dataloader.dataset.pipeline[0].size
+    batch = samples(config.train_dataloader.batch_size, (crop, crop)) if timed else batch
+    for wrapper in ("OptimWrapper", "AmpOptimWrapper" if timed else "CpuAmpOptimWrapper"):
+        optimizer = torch.optim.AdamW(model.parameters(), lr=1e-5, fused=True)
+        step = partial(
+            model.train().train_step,
+            batch,
+            OPTIM_WRAPPERS.build(dict(type=wrapper, optimizer=optimizer)),
+        )
+        assert step()["loss"].isfinite()
+        if timed:
+            compare(f"{name}, {len(batch)} crops of {crop}, step with {wrapper}", step)
+    if timed:
+        with torch.no_grad():
+            compare(
+                f"{name}, predict 1080p", partial(model.eval().test_step, samples(1, (1080, 1920)))
+            )
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--dry-run", action="store_true")
+    timed = not parser.parse_args().dry_run
+    if timed and not torch.cuda.is_available():
+        return "No CUDA device was found, so nothing was checked."
+    os.environ["TRITON_INTERPRET"] = "0" if timed else "1"
+    torch.manual_seed(0)
+    torch.backends.cudnn.allow_tf32 = False  # so that values can be compared with the CPU's
+    print(torch.cuda.get_device_name() if timed else "Dry run on the CPU", torch.__version__)
+    models = ["steerer_v", "steerer_light_shb", *["steerer_v_hrnet_w48"] * timed]
+    checks = {"splat": check_splat, "body": check_body}
+    failed = False
+    for name, check in (checks | {name: partial(check_model, name) for name in models}).items():
+        try:
+            check("cuda" if timed else "cpu", timed)
+            print(f"ok      {name}")
+        except Exception:
+            traceback.print_exc()
+            print(f"FAILED  {name}")
+            failed = True
+    return int(failed)
+
+
+if __name__ == "__main__":
+    sys.exit(main())

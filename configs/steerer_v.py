@@ -1,0 +1,36 @@
+# STEERER-V for two CPU cores: a light pretrained backbone, on simulated data made on first use.
+# The paper's recipe (HRNet-W48, 300 epochs) is configs/volume/steerer_v_hrnet_w48.py.
+# For the real dataset, add:  --cfg-options data_root=/path/to/anthropos_v
+_base_ = [
+    "_base_/runtime.py",
+    "_base_/models/steerer_light.py",
+    "_base_/datasets/anthropos_v.py",
+    "_base_/schedules/adamw_cosine.py",
+]
+
+data_root = "simulate:demo"
+
+# A person holds some 70 litres, so a scale of 2 gives maps as large as a counter's 100 does.
+model = dict(head=dict(codec=dict(quantity="part_volume"), density_scale=2.0))
+
+train_dataloader = dict(
+    batch_size=8,
+    num_workers=0,
+    sampler=dict(epoch_size=2400),
+    dataset=dict(
+        max_side=768,
+        cache_mb=1000,
+        pipeline=[
+            dict(type="RandomZoomCrop", size=256, min_zoom=0.85, overshoot=0.3),
+            dict(type="RandomFlip"),
+            dict(type="RandomColour"),
+        ],
+    ),
+)
+val_dataloader = dict(dataset=dict(max_side=768))
+test_dataloader = dict(dataset=dict(max_side=768))
+
+optim_wrapper = dict(optimizer=dict(lr=2e-3))
+param_scheduler = dict(warmup=0.05)
+train_cfg = dict(max_epochs=5)
+default_hooks = dict(checkpoint=dict(metric="volume/mae"))

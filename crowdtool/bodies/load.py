@@ -1,0 +1,92 @@
+"""The built-in body, or SMPL and SMPL-X from a user's own licensed files."""
+
+import copyreg
+import pickle
+from codecs import encode
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from safetensors.numpy import load_file
+from scipy import sparse
+
+from crowdtool.bodies.body import Body
+from crowdtool.files import reading
+
+BUILT_IN = Path(__file__).parent / "assets" / "body.safetensors"
+
+
+def load_body(path: str | Path | None = None, num_betas: int = 10) -> Body:
+    """The built-in body or, given a .pkl or .npz file, SMPL or SMPL-X with `num_betas` shapes."""
+    if path is None:
+        arrays: dict[str, Any] = load_file(BUILT_IN)
+        prior = {key[6:]: arrays.pop(key) for key in list(arrays) if key.startswith("prior_")}
+        return Body(**arrays, prior=prior)
+    path = Path(path).expanduser()
+    with reading(path, "SMPL or SMPL-X model"), path.open("rb") as file:
+        if path.suffix.lower() == ".npz":
+            return _from_smpl(np.load(file, allow_pickle=False), num_betas)
+        return _from_smpl(_ArraysOnly(file, encoding="latin1").load(), num_betas)
+
+
+class _Inert:
+    """Takes the place of a chumpy array or a sparse matrix, and only holds its state."""
+
+    state: dict[str, Any]
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        self.state = state
+
+
+class _ArraysOnly(pickle.Unpickler):
+    """The official files are pickles. This reads their arrays and can call nothing else."""
+
+    def find_class(self, module: str, name: str) -> Any:
+        package = module.split(".")[0]
+        if package == "chumpy" or (package == "scipy" and name in ("csc_matrix", "csc_array")):
+            return _Inert
+        allowed = {
+            "ndarray": np.ndarray,
+            "dtype": np.dtype,
+            "_reconstruct": np.empty(0).__reduce__()[0],
+            "_frombuffer": np.empty(1).__reduce_ex__(5)[0],
+            "scalar": np.float64().__reduce__()[0],
+            "_reconstructor": copyreg._reconstructor,  # type: ignore[attr-defined]
+            "encode": encode,
+            "object": object,
+            "set": set,
+        }
+        if name not in allowed:
+            raise pickle.UnpicklingError(f"it would run {module}.{name}, which is refused")
+        return allowed[name]
+
+
+def _array(value: Any) -> np.ndarray:
+    if not isinstance(value, _Inert):
+        return np.asarray(value)
+    state = value.state
+    if "indptr" in state:
+        parts = state["data"], state["indices"], state["indptr"]
+        matrix = sparse.csc_array(parts, shape=state.get("_shape") or state["shape"])
+        matrix.check_format()
+        return matrix.toarray()
+    if "idxs" in state:  # a chumpy selection from a larger array
+        return _array(state["a"]).ravel()[state["idxs"]].reshape(state["preferred_shape"])
+    return np.asarray(state["x"])
+
+
+def _from_smpl(model: Any, num_betas: int) -> Body:
+    template, shapes, regressor, weights, poses, faces = (
+        _array(model[key])
+        for key in ("v_template", "shapedirs", "J_regressor", "weights", "posedirs", "f")
+    )
+    if len(regressor) == 55:
+        # SMPL-X shares SMPL's first 22 joints. The face joins the head, and each hand's 15 finger
+        # joints become one, at the middle knuckle.
+        into = np.array([*range(22), 15, 15, 15, *[22] * 15, *[23] * 15])
+        weights, regressor = weights @ np.eye(24)[into], regressor[[*range(22), 28, 43]]
+        poses = np.pad(poses[..., : 21 * 9], ((0, 0), (0, 0), (0, 2 * 9)))
+    elif len(regressor) != 24:
+        raise ValueError(f"it has {len(regressor)} joints, where SMPL has 24 and SMPL-X 55")
+    basis = np.concatenate([template[None], shapes[..., :num_betas].transpose(2, 0, 1)])
+    return Body(basis, regressor @ basis, faces, weights, pose_basis=poses.reshape(-1, 207).T)
