@@ -6,6 +6,10 @@ _base_ = [
     "../_base_/schedules/adamw_cosine.py",
 ]
 
+# Part B mixes near-empty and very dense crops, which the published loss needs far longer to learn.
+model = dict(head=dict(softplus=True, loss=dict(error="poisson", total_weight=2.0)))
+custom_hooks = [dict(type="FreezeNormHook", share=0.25)]
+
 train_dataloader = dict(
     num_workers=0,
     sampler=dict(epoch_size=4000),
@@ -20,4 +24,4 @@ train_dataloader = dict(
 )
 optim_wrapper = dict(optimizer=dict(lr=1e-3))
 param_scheduler = dict(warmup=0.05)
-train_cfg = dict(max_epochs=12)
+train_cfg = dict(max_epochs=10)

@@ -79,6 +79,24 @@ class TrainingRecordHook(Hook):
 
 
 @HOOKS.register_module()
+class FreezeNormHook(Hook):
+    """Trains the last `share` of the steps on batch norm's running statistics, as testing does.
+
+    Batch statistics tell the network how crowded a small batch is, and totals come to depend on
+    that. Freezing is only stable once the learning rate is low.
+    """
+
+    def __init__(self, share: float = 0.2) -> None:
+        self.share = share
+
+    def before_train_iter(self, runner: CrowdRunner, *_: Any, **__: Any) -> None:
+        if runner.iter >= (1 - self.share) * runner.max_iters:
+            for module in runner.model.modules():
+                if isinstance(module, torch.nn.modules.batchnorm._BatchNorm):
+                    module.training = False
+
+
+@HOOKS.register_module()
 class BestAndLastHook(Hook):
     """Writes last.pth after every epoch, and best.pth when validation improves on `metric`."""
 

@@ -25,6 +25,7 @@ class SteererHead(nn.Module):
         upsample: factors before its first and third convolution.
         batch_norm: as published. Turn it off for small batches of small crops: just before the
             output, it forces every batch towards the same total.
+        softplus: in place of the last ReLU, for a loss that needs positive maps.
         density_scale: maps are multiplied by this inside the head, to train at a useful size.
         peak_threshold: see `DensityCodec.peaks`. Counting heads also return points.
         coarse_peaks: (level, block side in cells, distance in the grid's unit). Peaks of these
@@ -39,6 +40,7 @@ class SteererHead(nn.Module):
         widths: Sequence[int] = (64, 32, 16),
         upsample: Sequence[int] = (2, 2),
         batch_norm: bool = True,
+        softplus: bool = False,
         density_scale: float = 100.0,
         peak_threshold: float = 0.2,
         coarse_peaks: Sequence[tuple[int, int, float]] = ((2, 32, 32.0), (3, 16, 64.0)),
@@ -58,8 +60,10 @@ class SteererHead(nn.Module):
             for factor in upsample
         )
         block = conv_bn_relu if batch_norm else conv_relu
-        output = nn.Conv2d(widths[2], 1, 1, bias=False)
-        if not batch_norm:
+        output = nn.Conv2d(widths[2], 1, 1, bias=softplus)
+        if output.bias is not None:
+            nn.init.constant_(output.bias, -3.0)  # start near an empty map
+        elif not batch_norm:
             nn.init.uniform_(output.weight, 0, 0.0125)  # small and positive, so the ReLU is alive
         self.decoder = nn.Sequential(
             first,
@@ -68,7 +72,7 @@ class SteererHead(nn.Module):
             second,
             block(widths[1], widths[2], 3),
             output,
-            nn.ReLU(),
+            nn.Softplus() if softplus else nn.ReLU(),
         )
 
     def forward(self, pyramid: Sequence[Tensor], levels: Sequence[int] = (0,)) -> list[Tensor]:
