@@ -5,7 +5,7 @@ _base_ = [
     "_base_/runtime.py",
     "_base_/models/steerer_light.py",
     "_base_/datasets/anthropos_v.py",
-    "_base_/schedules/adamw_cosine.py",
+    "_base_/schedules/short.py",
 ]
 
 data_root = "simulate:demo"
@@ -30,7 +30,5 @@ train_dataloader = dict(
 val_dataloader = dict(dataset=dict(max_side=768))
 test_dataloader = dict(dataset=dict(max_side=768))
 
-optim_wrapper = dict(optimizer=dict(lr=2e-3))
-param_scheduler = dict(warmup=0.05)
 train_cfg = dict(max_epochs=5)
 default_hooks = dict(checkpoint=dict(metric="volume/mae"))

@@ -3,12 +3,11 @@ _base_ = [
     "../_base_/runtime.py",
     "../_base_/models/steerer_light.py",
     "../_base_/datasets/shanghaitech.py",
-    "../_base_/schedules/adamw_cosine.py",
+    "../_base_/schedules/short.py",
 ]
 
 # Part B mixes near-empty and very dense crops, which the published loss needs far longer to learn.
 model = dict(head=dict(softplus=True, loss=dict(error="poisson", total_weight=2.0)))
-custom_hooks = [dict(type="FreezeNormHook", share=0.25)]
 
 train_dataloader = dict(
     num_workers=0,
@@ -22,6 +21,4 @@ train_dataloader = dict(
         ],
     ),
 )
-optim_wrapper = dict(optimizer=dict(lr=1e-3))
-param_scheduler = dict(warmup=0.05)
-train_cfg = dict(max_epochs=10)
+train_cfg = dict(max_epochs=8)
