@@ -4,6 +4,7 @@ from pathlib import Path
 
 import pytest
 import torch
+from PIL import Image
 
 # Triton reads this when a kernel is defined, so it is set before any test imports one.
 if not torch.cuda.is_available():
@@ -43,6 +44,51 @@ def tiny_dataset(tmp_path_factory):
     root = tmp_path_factory.mktemp("simulated") / "tiny données, v1"
     simulate(preset("tiny"), root)
     return root
+
+
+@pytest.fixture(scope="session")
+def tiny_rigs(tmp_path_factory):
+    from crowdtool.simulation.generate import simulate
+    from crowdtool.simulation.recipe import preset
+
+    simulate(preset("rig_tiny"), root := tmp_path_factory.mktemp("rigs"))
+    return root
+
+
+@pytest.fixture
+def own_rig(tmp_path):
+    """Two cameras of different sizes, of which one misses the third frame."""
+    pose = "rvec: [2, 0.1, -0.1], tvec: [-3, 1, 9]"
+    (root := tmp_path / "my rig").mkdir()
+    (root / "rig.yaml").write_text(
+        "ground: {x_m: [0, 6], y_m: [0, 5]}\ncameras:\n"
+        f"  wide: {{width: 1920, height: 1080, fx: 900, fy: 900, cx: 960, cy: 540, {pose}}}\n"
+        f"  entrée: {{width: 64, height: 48, fx: 50, fy: 50, cx: 32, cy: 24, {pose}}}\n"
+    )
+    for split in ("train", "val", "test"):
+        for camera, size, frames in (("wide", (96, 54), 3), ("entrée", (64, 48), 2)):
+            (root / split / camera).mkdir(parents=True)
+            for frame in range(1, frames + 1):
+                Image.effect_noise(size, 40).save(root / split / camera / f"frame_{frame:03d}.PNG")
+        (root / split / "people.csv").write_text("frame,x_m,y_m\n1,2,3\n")
+    return root
+
+
+@pytest.fixture(params=["reference", "cpu", "cuda"])
+def on_backend(request):
+    """Calls an op on one backend, on CPU tensors. Without a GPU Triton is interpreted."""
+    if request.param == "cuda":
+        pytest.importorskip("triton")
+    device = "cuda" if request.param == "cuda" and torch.cuda.is_available() else "cpu"
+
+    def move(value):
+        return value.to(device) if torch.is_tensor(value) else value
+
+    def run(op, *args, **options):
+        options = {key: move(value) for key, value in options.items()}
+        return op(*map(move, args), backend=request.param, **options).cpu()
+
+    return run
 
 
 @pytest.fixture

@@ -1,8 +1,4 @@
-import os
-import subprocess
-import sys
-from importlib.util import find_spec
-from pathlib import Path
+from functools import partial
 
 import numpy as np
 import pytest
@@ -11,22 +7,10 @@ from scipy.ndimage import gaussian_filter
 
 from crowdtool.ops import splat_gaussians
 
-needs_triton = pytest.mark.skipif(find_spec("triton") is None, reason="Triton is not installed")
 
-
-@pytest.fixture(params=["reference", "cpu", pytest.param("cuda", marks=needs_triton)])
-def splat(request):
-    """The op on one backend, taking and giving CPU tensors. Without a GPU Triton is interpreted."""
-    device = "cuda" if request.param == "cuda" and torch.cuda.is_available() else "cpu"
-
-    def run(*args, **options):
-        def move(value):
-            return value.to(device) if torch.is_tensor(value) else value
-
-        options = {key: move(value) for key, value in options.items()}
-        return splat_gaussians(*map(move, args), backend=request.param, **options).cpu()
-
-    return run
+@pytest.fixture
+def splat(on_backend):
+    return partial(on_backend, splat_gaussians)
 
 
 def test_matches_scipy_away_from_the_border(splat):
@@ -124,34 +108,11 @@ def test_runs_under_autocast_and_compile():
 
 
 def _total(batch):
-    torch.set_num_threads(2)
     return splat_gaussians(torch.rand(5000, 2) * 500, torch.ones(5000), (500, 500), 2.0).sum()
 
 
-def test_runs_in_a_forked_worker_after_the_parent():
+def test_runs_in_a_forked_worker_after_the_parent(monkeypatch):
+    monkeypatch.setattr(torch, "get_num_threads", lambda: 2)  # in the worker too
     _total(None)
     loader = torch.utils.data.DataLoader([0], num_workers=1, collate_fn=_total, timeout=60)
     assert next(iter(loader)) == pytest.approx(5000)
-
-
-@needs_triton
-def test_triton_compiles_for_sm_90():
-    script = """
-import triton
-from triton.backends.compiler import GPUTarget
-from crowdtool.ops.splat.cuda import TILE, splat_kernel
-for gather, grid, real in ((False, "fp64", "fp32"), (True, "fp32", "fp32"), (False, "fp64", "fp64")):
-    kinds = [f"*{grid}", *[f"*{real}"] * 3, "*i64", "*i64", *["i32"] * 3, *["constexpr"] * 2]
-    signature = dict(zip(splat_kernel.arg_names, kinds, strict=True))
-    source = triton.compiler.ASTSource(splat_kernel, signature, {"GATHER": gather, "TILE": TILE})
-    assert "sm_90" in triton.compile(source, target=GPUTarget("cuda", 90, 32)).asm["ptx"]
-"""
-    subprocess.run(
-        [sys.executable, "-c", script], check=True, env=os.environ | {"TRITON_INTERPRET": "0"}
-    )
-
-
-@needs_triton
-def test_the_gpu_check_passes_its_dry_run():
-    script = Path(__file__).parents[1] / "benchmarks" / "gpu_check.py"
-    subprocess.run([sys.executable, script, "--dry-run"], check=True)

@@ -48,8 +48,7 @@ def run_split(kernel: Callable[..., None], length: int, work: float, *args: obje
     parts = max(1, min(torch.get_num_threads(), length, int(work // 200_000)))
     edges = [length * part // parts for part in range(parts + 1)]
     others = [
-        _pool(os.getpid()).submit(kernel, start, stop, *args)
-        for start, stop in pairwise(edges[1:])
+        _pool(os.getpid()).submit(kernel, start, stop, *args) for start, stop in pairwise(edges[1:])
     ]
     kernel(edges[0], edges[1], *args)
     for other in others:

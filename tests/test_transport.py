@@ -1,0 +1,121 @@
+import numpy as np
+import ot
+import pytest
+import torch
+
+from crowdtool.ops import splat_gaussians, unbalanced_ot_loss
+from crowdtool.ops.backends import load_kernels
+from crowdtool.ops.transport import reference
+from crowdtool.ops.transport.solver import annealing, potentials
+
+CASES = ["uniform_8x8", "single_8x8", "zero_cells_8x8", "clustered_32x32"]
+
+
+def with_gradient(function, density, *args, **options):
+    density = density.clone().requires_grad_()
+    loss = function(density, *args, **options)
+    return loss.item(), torch.autograd.grad(2 * loss, density)[0] / 2
+
+
+def golden_case(golden, name):
+    case = golden("synmvcrowd_ot")["cases"][name]
+    density = torch.tensor(case["inputs"]["density"], dtype=torch.float64)
+    points = torch.tensor(case["inputs"]["points_row_col"]).flip(1).double() + 0.5
+    return density, points, case["inputs"]["cells_per_unit"], case["outputs"]
+
+
+@pytest.mark.parametrize("name", CASES)
+def test_the_reference_matches_the_official_code(golden, name):
+    density, points, unit, expected = golden_case(golden, name)
+    loss, grad = with_gradient(unbalanced_ot_loss, density, points, unit=unit, backend="reference")
+    assert loss == pytest.approx(expected["loss"], rel=1e-7)
+    np.testing.assert_allclose(grad, expected["grad"], atol=1e-7 * np.abs(expected["grad"]).max())
+    cells = (density.nonzero().flip(1) + 0.5) / unit
+    assert len(annealing(cells, points / unit, 1e-4)) == expected["schedule_steps"]
+
+
+@pytest.mark.parametrize("name", ["zero_cells_8x8", "single_8x8"])
+def test_every_backend_is_near_the_official_code_in_float32(golden, on_backend, name):
+    density, points, unit, expected = golden_case(golden, name)
+    loss, grad = with_gradient(
+        lambda d: on_backend(unbalanced_ot_loss, d, points, unit=unit), density.float()
+    )
+    assert loss == pytest.approx(expected["loss"], rel=3e-3)
+    assert (
+        torch.cosine_similarity(grad.flatten(), torch.tensor(expected["grad"]).flatten(), 0) > 0.999
+    )
+
+
+@pytest.mark.parametrize("backend", ["reference", "cpu"])
+@pytest.mark.parametrize("eps", [0.01, 0.1])
+def test_the_converged_plan_is_pots(backend, eps):
+    torch.manual_seed(0)
+    cells, points = torch.rand(150, 2).double(), torch.rand(7, 2).double()
+    a, b = torch.rand(150).double() * 0.1, torch.ones(7).double()
+    costs, matrix = (
+        load_kernels("transport", backend).Costs(cells, points),
+        reference.Costs(cells, points).matrix,
+    )
+    f, g = potentials(costs, a, b, [eps] * 1500, rho=0.5)
+    plan = a[:, None] * b * ((f[:, None] + g - matrix) / eps).exp()
+    expected = ot.sinkhorn_unbalanced(
+        a, b, matrix, eps, 0.5, reg_type="kl", numItermax=20_000, stopThr=1e-13
+    )
+    torch.testing.assert_close(plan, expected, atol=1e-6, rtol=1e-3)
+
+
+def scene(kind, side, people, seed):
+    torch.manual_seed(seed)
+    points = torch.rand(people, 2) * side
+    if kind == "clustered":
+        points = (points[:3].repeat(people // 3, 1) + 0.06 * side * torch.randn(people, 2)).clamp(
+            0, side
+        )
+    if kind == "flat":
+        return (torch.rand(side, side) + 0.5) * 60 * people / side**2, points
+    guesses, weights = points + torch.randn(people, 2), 130 * torch.rand(people) + 70
+    return splat_gaussians(guesses, weights, (side, side), 1.2) + 1e-4 * torch.rand(
+        side, side
+    ), points
+
+
+@pytest.mark.parametrize("kind", ["flat", "peaked", "clustered"])
+@pytest.mark.parametrize(("side", "people", "unit"), [(90, 60, 200), (61, 150, 30)])
+def test_the_fast_loss_is_near_float64(kind, side, people, unit):
+    density, points = scene(kind, side, people, seed=side)
+    loss, grad = with_gradient(unbalanced_ot_loss, density, points, unit=unit)
+    exact, exact_grad = with_gradient(
+        unbalanced_ot_loss, density.double(), points, unit=unit, backend="reference"
+    )
+    assert loss == pytest.approx(exact, rel=2e-3)
+    assert torch.cosine_similarity(grad.flatten(), exact_grad.flatten(), 0) > 0.998
+
+
+@pytest.mark.parametrize("people", [0, 1, 5000])
+@pytest.mark.parametrize("level", [0.0, 1e-9, 0.3, 500.0])
+def test_it_is_finite(people, level):
+    torch.manual_seed(0)
+    loss, grad = with_gradient(
+        unbalanced_ot_loss, level * torch.rand(50, 60), torch.rand(people, 2) * 50
+    )
+    assert np.isfinite(loss) and grad.isfinite().all()
+
+
+def test_degenerate_inputs(on_backend):
+    nobody, one = torch.zeros(0, 2), torch.tensor([[0.5, 0.5]])
+    assert on_backend(unbalanced_ot_loss, torch.full((4, 4), 2.0), nobody) == 2
+    assert on_backend(unbalanced_ot_loss, torch.full((4, 4), 1e-11), one) == pytest.approx(
+        3e-11, abs=0, rel=1e-5
+    )
+    assert on_backend(unbalanced_ot_loss, torch.full((1, 1), 100.0), one).isfinite()
+    assert on_backend(unbalanced_ot_loss, torch.full((4, 4), torch.nan), one).isnan()
+    with pytest.raises(ValueError, match="not negative"):
+        on_backend(unbalanced_ot_loss, -torch.ones(4, 4), one)
+
+
+def test_runs_under_autocast_and_compile():
+    density, points = scene("peaked", 20, 6, 0)
+    compiled = torch.compile(unbalanced_ot_loss, fullgraph=True, backend="aot_eager")
+    with torch.autocast("cpu"):
+        result = with_gradient(compiled, density, points)
+    torch.testing.assert_close(result, with_gradient(unbalanced_ot_loss, density, points))
