@@ -55,9 +55,7 @@ def training_overhead(folder):
     clock(runner.optim_wrapper, "backward", "network")
     clock(runner.train_loop, "run", "run")
     runner.train()
-    print(
-        f"training: {1 - spent['network'] / spent['run']:.1%} of {spent['run']:.0f} s is outside the network"
-    )
+    print(f"training: {1 - spent['network'] / spent['run']:.1%} is outside the network")
 
 
 if __name__ == "__main__":

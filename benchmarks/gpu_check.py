@@ -8,18 +8,22 @@ import argparse
 import os
 import sys
 import traceback
+from dataclasses import replace
 from functools import partial
 
 import numpy as np
+import projection
 import torch
+import transport
 from splat import RADIUS, SIGMA, scatter_conv2d
 from timing import compare
 
 from crowdtool.bodies import load_body
 from crowdtool.engine.config import load_config
-from crowdtool.ops import splat_gaussians
+from crowdtool.geometry import Camera, Grid
+from crowdtool.ops import project_views, splat_gaussians
 from crowdtool.registry import MODELS, OPTIM_WRAPPERS
-from crowdtool.structures import CrowdSample, People
+from crowdtool.structures import CrowdSample, GroundPeople, People, RigSample
 
 close = partial(torch.testing.assert_close, check_device=False, check_dtype=False)
 
@@ -60,6 +64,79 @@ def check_splat(device, timed):
         )
 
 
+def check_projection(device, timed):
+    for reduce, channels, dtype in (
+        ("max", 70, torch.float32),
+        ("max", 3, torch.bfloat16),
+        ("mean", 1, torch.float64),
+        ("stack", 17, torch.float32),
+    ):
+        features = torch.randn(3, channels, 9, 13, dtype=dtype, requires_grad=True)
+        grid, valid = torch.rand(3, 2, 7, 5, 2) * 2.4 - 1.2, torch.rand(3, 2, 7, 5) < 0.7
+        weights, results = torch.rand(3, 2, 7, 5, requires_grad=True), []
+        for place, backend in (("cpu", "reference"), (device, "cuda")):
+            moved = [tensor.to(place) for tensor in (features, grid, valid, weights)]
+            ground = project_views(*moved, reduce, backend=backend)
+            results.append(
+                (ground, *torch.autograd.grad(ground.square().sum(), (features, weights)))
+            )
+        tolerance = 3e-2 if dtype == torch.bfloat16 else 1e-3
+        close(*results, rtol=tolerance, atol=tolerance)
+    for channels_last in (False, True) if timed else ():
+        arguments = projection.inputs(512, (90, 160), 600, 200, channels_last, device)
+        ours, plain = (
+            partial(projection.step, f, *arguments)
+            for f in (project_views, projection.grid_sample_max)
+        )
+        compare(f"projection, channels last {channels_last}", ours, grid_sample_max=plain)
+
+
+def check_transport(device, timed):
+    cases = [(kind, 200, 500) for kind in ("flat", "peaked", "clustered")] + [
+        ("flat", 67, 1),
+        ("peaked", 200, 5000),
+    ]
+    for case in cases if timed else [("peaked", 12, 3)]:
+        arguments = transport.scene(*case, device)
+        loss, grad = transport.step(*arguments, "cuda")
+        exact, exact_grad = transport.step(arguments[0].double(), arguments[1], "reference")
+        assert abs(loss / exact - 1) < 0.01 and torch.cosine_similarity(grad, exact_grad, 0) > 0.99
+        if timed:
+            ours = partial(transport.step, *arguments)
+            compare(f"transport {case}", ours, dense=partial(ours, "reference"))
+
+
+def check_rig_model(name, device, timed):
+    model, views = (
+        MODELS.build(load_config(name).model),
+        samples(5, (720, 1280) if timed else (64, 64)),
+    )
+    for k, view in enumerate(views):
+        view.camera = Camera.looking_at(
+            np.array([50 * np.cos(k), 50 * np.sin(k), 30]), np.zeros(3), 40, view.size
+        )
+    ground = Grid(
+        (130.0, 110.0) if timed else (8.0, 8.0), 0.2, (-55, -65) if timed else (0, 0), "m"
+    )
+    people = GroundPeople(np.random.default_rng(0).uniform(-50, 50, (500, 3)))
+    sample = RigSample(
+        views,
+        ground,
+        people=people,
+        patches=[
+            ground.window(k, k, 200 if timed else 20, 200 if timed else 20) for k in (0, 10, 20)
+        ],
+    )
+    with torch.no_grad():
+        small = [replace(sample, ground=ground.window(20, 20, 20, 20))]
+        maps = [
+            model.to(place).eval().test_step(small)[0].prediction.density
+            for place in ("cpu", device)
+        ]
+    close(*maps, rtol=2e-2, atol=1e-2 * float(maps[0].max()))
+    check_steps(name, model, [sample], [sample], timed)
+
+
 def check_body(device, timed):
     body = load_body()
     betas, pose = torch.randn(500, body.num_betas), 0.3 * torch.randn(500, 24, 3)
@@ -92,6 +169,10 @@ def check_model(name, device, timed):
     close(*results, rtol=2e-2, atol=1e-4)
     crop = config.train_dataloader.dataset.pipeline[0].size
     batch = samples(config.train_dataloader.batch_size, (crop, crop)) if timed else batch
+    check_steps(name, model, batch, samples(1, (1080, 1920)), timed)
+
+
+def check_steps(name, model, batch, test_batch, timed):
     for wrapper in ("OptimWrapper", "AmpOptimWrapper" if timed else "CpuAmpOptimWrapper"):
         optimizer = torch.optim.AdamW(model.parameters(), lr=1e-5, fused=True)
         step = partial(
@@ -101,12 +182,10 @@ def check_model(name, device, timed):
         )
         assert step()["loss"].isfinite()
         if timed:
-            compare(f"{name}, {len(batch)} crops of {crop}, step with {wrapper}", step)
+            compare(f"{name}, training step with {wrapper}", step)
     if timed:
         with torch.no_grad():
-            compare(
-                f"{name}, predict 1080p", partial(model.eval().test_step, samples(1, (1080, 1920)))
-            )
+            compare(f"{name}, prediction", partial(model.eval().test_step, test_batch))
 
 
 def main():
@@ -120,7 +199,9 @@ def main():
     torch.backends.cudnn.allow_tf32 = False  # so that values can be compared with the CPU's
     print(torch.cuda.get_device_name() if timed else "Dry run on the CPU", torch.__version__)
     models = ["steerer_v", "steerer_light_shb", *["steerer_v_hrnet_w48"] * timed]
-    checks = {"splat": check_splat, "body": check_body}
+    checks = {"splat": check_splat, "projection": check_projection, "transport": check_transport}
+    checks |= {"body": check_body, "light_small": partial(check_rig_model, "light_small")}
+    checks |= {"baseline": partial(check_rig_model, "baseline")} if timed else {}
     failed = False
     for name, check in (checks | {name: partial(check_model, name) for name in models}).items():
         try:

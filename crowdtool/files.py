@@ -14,7 +14,7 @@ MAX_TEXT_BYTES = 256 * 2**20
 
 
 @contextmanager
-def reading(path: Path, what: str) -> Iterator[None]:
+def reading(path: Path | str, what: str) -> Iterator[None]:
     """Turn any failure to read or parse `path` into an InputError.
 
     Parsers raise all sorts of exceptions for a damaged file, and all mean the same to the user.
@@ -27,6 +27,7 @@ def reading(path: Path, what: str) -> Iterator[None]:
         raise InputError(f"{path}: this {what} does not exist. Check the path.") from error
     except Exception as error:
         cause = f"it has no entry {error}" if isinstance(error, KeyError) else str(error)
+        cause = " ".join(cause.split())
         raise InputError(
             f"{path}: cannot read this {what} ({cause or 'it ends early'}). Repair or replace it."
         ) from error

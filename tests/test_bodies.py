@@ -42,7 +42,7 @@ def test_the_built_in_body_is_compact_and_complete(body):
     assert PARENTS == SMPL_PARENTS
     assert (posed.keypoints_m.shape, len(set(body.markers.values()))) == ((1, 22, 3), 67)
     top, head, neck = posed.keypoints_m[0, :3, 1]
-    assert top == pytest.approx(posed.vertices_m[0, :, 1].max(), abs=0.01)
+    assert top == pytest.approx(posed.vertices_m[0, :, 1].max().item(), abs=0.01)
     assert 0.08 < top - head < 0.14 and head > neck
     arm = posed.joints_m[0, JOINTS["left_wrist"]] - posed.joints_m[0, JOINTS["left_shoulder"]]
     assert arm[0] / arm.norm() > 0.999  # the zero pose is a T

@@ -54,7 +54,7 @@ def test_anthropos_label_rule(anthropos):
 def test_anthropos_even_frames_and_empty_frames(anthropos):
     assert len(AnthroposV(anthropos, split="train")) == 4
     dataset = AnthroposV(anthropos, split="train", even_frames=True)
-    assert [image.stem for image in dataset.images] == ["000000", "000012"]
+    assert [image.stem for image in dataset.frames] == ["000000", "000012"]
     assert (dataset[0].people.volume_l, dataset[0].people.count) == (0, 0)
     assert dataset.mean_volumes() == pytest.approx(
         {"litres_per_person": 27.5, "litres_per_head": 55}
@@ -117,7 +117,7 @@ def test_grey_images_read_as_three_channels(tmp_path):
 )
 def test_shanghaitech_totals(real_data, part, splits, frames, heads):
     datasets = [ShanghaiTech(part, data_root=real_data("ShanghaiTech"), split=s) for s in splits]
-    counts = {image: d.read_labels(image)[0].count for d in datasets for image in d.images}
+    counts = {image: d.read_labels(image)[0].count for d in datasets for image in d.frames}
     assert (len(counts), sum(map(len, datasets)), sum(counts.values())) == (frames, frames, heads)
 
 

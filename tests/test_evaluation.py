@@ -117,8 +117,8 @@ def test_volume_scores_by_hand():
 
 def test_counts_and_points_by_hand():
     frames = (
-        ([1, 1], Prediction(5.0, head_px=np.array([[0, 66.0]]))),
-        ([], Prediction(4.0, head_px=np.zeros((0, 2)))),
+        ([1, 1], Prediction(5.0, points=np.array([[0, 66.0]]))),
+        ([], Prediction(4.0, points=np.zeros((0, 2)))),
     )
     scores = scored(CountMetric(), *frames) | scored(LocalizationMetric((7.9, 8)), *frames)
     assert [scores[f"count/{key}"] for key in ("mae", "rmse", "nae")] == [3.5, 12.5**0.5, 1.5]

@@ -9,7 +9,7 @@ from scipy.spatial.distance import pdist
 from crowdtool.datasets import AnthroposV
 from crowdtool.errors import InputError
 from crowdtool.geometry import Camera
-from crowdtool.simulation import generate
+from crowdtool.simulation import generate, writers
 from crowdtool.simulation.mesh import join, material, solid
 from crowdtool.simulation.places import Place
 from crowdtool.simulation.raster import rasterize
@@ -108,7 +108,7 @@ def test_a_shadow_falls_where_the_sun_is_blocked(simulator):
 def test_splits_share_no_person_or_scene(tiny_dataset):
     people, scenes = [], []
     for split in SPLITS:
-        folders = {image.parents[1].name for image in AnthroposV(tiny_dataset, split=split).images}
+        folders = {image.parents[1].name for image in AnthroposV(tiny_dataset, split=split).frames}
         labels = [path for name in folders for path in (tiny_dataset / "jsons" / name).iterdir()]
         people.append({i for path in labels for i in json.loads(path.read_text())["ids"]})
         scenes.append(folders)
@@ -129,7 +129,7 @@ def test_written_labels_are_consistent(tiny_dataset):
 def test_an_interrupted_simulation_is_refused_and_then_finished(
     tiny_dataset, tmp_path, monkeypatch
 ):
-    write = generate.write_jpeg
+    write = writers.write_jpeg
 
     def fail_late(path, image):
         if "scene_0006" in str(path):
@@ -137,7 +137,7 @@ def test_an_interrupted_simulation_is_refused_and_then_finished(
         write(path, image)
 
     with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
-        patch.setattr(generate, "write_jpeg", fail_late)
+        patch.setattr(writers, "write_jpeg", fail_late)
         generate.simulate(preset("tiny"), tmp_path)
     with pytest.raises(InputError, match="not finished"):
         AnthroposV(tmp_path, split="train")

@@ -5,6 +5,7 @@ import pytest
 import timm
 import torch
 from safetensors.torch import save_file
+from scipy.stats import poisson
 
 from crowdtool.engine.config import load_config, packaged_configs
 from crowdtool.errors import InputError
@@ -51,6 +52,15 @@ def test_loss_matches_the_official_code(golden, case):
         np.testing.assert_allclose(scores, outputs["scores"][level], rtol=1e-7)
 
 
+def test_the_short_recipes_loss_by_hand():
+    maps, targets = torch.full((1, 4, 4), 2.0), torch.zeros(1, 4, 4)
+    targets[0, 0, 0] = 12
+    terms = SelectiveInheritanceLoss(4, "poisson", total_weight=3)([maps], [targets])
+    deviance = poisson.logpmf(targets, targets) - poisson.logpmf(targets, maps)
+    assert terms["loss_0"] == pytest.approx(deviance.mean(), rel=1e-5)
+    assert terms["loss_total"] == 3 * (1 + 2 + 2 + 2) / 4
+
+
 @pytest.mark.parametrize("name", ["steerer_hrnet_w48", "steerer_vgg19_bn"])
 def test_parameters_match_the_official_models(golden, name):
     official, model = golden("parameters")[name], build(f"{name}_shb")
@@ -65,7 +75,7 @@ def test_parameters_match_the_official_models(golden, name):
     assert size_of(model) + dead + parts["counter_copy"] + parts["gaussian"] == official["total"]
 
 
-@pytest.mark.parametrize("name", packaged_configs())
+@pytest.mark.parametrize("name", [name for name in packaged_configs() if "multiview" not in name])
 def test_every_config_trains_and_predicts(name):
     torch.manual_seed(0)
     model, batch = build(name), [sample([(20, 30), (95.9, 0)]), sample([], size=(50, 70))]
@@ -75,7 +85,7 @@ def test_every_config_trains_and_predicts(name):
     with torch.no_grad():
         found = model.eval().test_step(batch)[1].prediction
     # The second image's padding is cropped before the map is summed.
-    assert found.density.shape == Grid((50, 70), found.cell_px).size
+    assert found.density.shape == Grid((50, 70), found.cell).size
     total = found.count if found.volume_l is None else found.volume_l
     assert total == pytest.approx(found.density.sum(), rel=1e-4)
 
@@ -115,14 +125,16 @@ def test_coarse_levels_train_the_features_but_not_the_head():
 def test_targets_keep_totals_on_every_level(quantity, total):
     codec = DensityCodec(quantity, sigma=4.0, radius=7, snap=True)
     grids = [Grid((64, 96), 2**level) for level in range(4)]
-    for target in codec.encode([sample([]), sample([(0, 0), (95.9, 63.9), (0, 0)])], grids, "cpu"):
+    for target in codec.encode(
+        [sample([]).people, sample([(0, 0), (95.9, 63.9), (0, 0)]).people], grids, "cpu"
+    ):
         assert target.sum((1, 2)).tolist() == pytest.approx([0, total], rel=1e-5)
 
 
 def test_points_survive_a_round_trip():
     codec, grid = DensityCodec("count", sigma=4.0, radius=7, snap=True), Grid((64, 96))
     heads = [(10.5, 10.5), (80.5, 20.5), (40.5, 50.5)]
-    (density,) = codec.encode([sample(heads)], [grid], "cpu")
+    (density,) = codec.encode([sample(heads).people], [grid], "cpu")
     assert codec.kernel_peak == pytest.approx(0.011260, abs=1e-6)
     np.testing.assert_array_equal(codec.peaks(density[0], grid, 0.2, 32), heads)
     assert len(codec.peaks(0.15 * density[0], grid, 0.2, 32)) == 0
@@ -136,7 +148,7 @@ def test_coarse_peaks_join_only_far_from_kept_points(monkeypatch):
     maps[2][0, 2, 16] = maps[2][0, 30, 30] = 1  # 50 px from the last, and far from all
     monkeypatch.setattr(head, "forward", lambda pyramid, levels: maps)
     (found,) = head.predict([None] * 4, [Grid((256, 256), 4)])
-    assert found.head_px.tolist() == [[20.5, 20.5], [82, 22], [244, 244]]
+    assert found.points.tolist() == [[20.5, 20.5], [82, 22], [244, 244]]
     assert found.count == pytest.approx(0.01)  # from the finest level alone
 
 

@@ -92,7 +92,7 @@ def test_the_report(args, trained, tmp_path, tiny_dataset, cli):
 
 def test_a_counter_trains_and_scores_on_empty_frames(args, tmp_path, tiny_dataset, cli):
     root = shutil.copytree(tiny_dataset, tmp_path / "empty")
-    for path in root.glob("jsons/*/*.json"):
+    for path in sorted(root.glob("jsons/*/*.json"))[3:]:  # all but the first training scene
         path.write_text('{"points": [], "human_num": 0}')
     for config in ("steerer_v", "count_x_mean_light"):
         settings = dict(options=[f"data_root={root}"], config=config)
@@ -175,6 +175,11 @@ def test_checkpoints_that_are_wrong_or_run_code(args, trained, tmp_path, cli_err
     )
     # The same layers, but maps of litres would be read as people.
     assert "quantity" in cli_error(*args("test", tmp_path, best, config="count_x_mean_light"))
+
+
+def test_norms_freeze_for_the_last_steps(trained):
+    state = read_checkpoint(trained / "last.pth")["state_dict"]
+    assert state["backbone.net.bn1.num_batches_tracked"] == 7  # of 9 steps, the last quarter not
 
 
 def test_schedule_and_weight_decay():

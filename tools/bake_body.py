@@ -117,7 +117,8 @@ def main() -> None:
         size = SIZE_STEP * typical + np.eye(SHAPES)[0]  # scales this shape, not the template
         anchors.append(np.stack([typical, size, (heavy - lean) / 2.5], 1))
     one_each = np.vstack([plain[:1], np.eye(QUIRKS_AND_PHENOTYPES)])
-    varied = betas(shapes(model, *np.tile([[0.5], [35.0], [0.5]], len(one_each)), one_each))
+    middling = np.full(len(one_each), 0.5)
+    varied = betas(shapes(model, middling, np.full(len(one_each), 35.0), middling, one_each))
 
     count = len(template) - len(JOINTS)
     arrays = {

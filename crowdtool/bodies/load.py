@@ -1,8 +1,5 @@
 """The built-in body, or SMPL and SMPL-X from a user's own licensed files."""
 
-import copyreg
-import pickle
-from codecs import encode
 from pathlib import Path
 from typing import Any
 
@@ -12,6 +9,7 @@ from scipy import sparse
 
 from crowdtool.bodies.body import Body
 from crowdtool.files import reading
+from crowdtool.pickles import Inert, load_arrays
 
 BUILT_IN = Path(__file__).parent / "assets" / "body.safetensors"
 
@@ -26,43 +24,11 @@ def load_body(path: str | Path | None = None, num_betas: int = 10) -> Body:
     with reading(path, "SMPL or SMPL-X model"), path.open("rb") as file:
         if path.suffix.lower() == ".npz":
             return _from_smpl(np.load(file, allow_pickle=False), num_betas)
-        return _from_smpl(_ArraysOnly(file, encoding="latin1").load(), num_betas)
-
-
-class _Inert:
-    """Takes the place of a chumpy array or a sparse matrix, and only holds its state."""
-
-    state: dict[str, Any]
-
-    def __setstate__(self, state: dict[str, Any]) -> None:
-        self.state = state
-
-
-class _ArraysOnly(pickle.Unpickler):
-    """The official files are pickles. This reads their arrays and can call nothing else."""
-
-    def find_class(self, module: str, name: str) -> Any:
-        package = module.split(".")[0]
-        if package == "chumpy" or (package == "scipy" and name in ("csc_matrix", "csc_array")):
-            return _Inert
-        allowed = {
-            "ndarray": np.ndarray,
-            "dtype": np.dtype,
-            "_reconstruct": np.empty(0).__reduce__()[0],
-            "_frombuffer": np.empty(1).__reduce_ex__(5)[0],
-            "scalar": np.float64().__reduce__()[0],
-            "_reconstructor": copyreg._reconstructor,  # type: ignore[attr-defined]
-            "encode": encode,
-            "object": object,
-            "set": set,
-        }
-        if name not in allowed:
-            raise pickle.UnpicklingError(f"it would run {module}.{name}, which is refused")
-        return allowed[name]
+        return _from_smpl(load_arrays(file), num_betas)
 
 
 def _array(value: Any) -> np.ndarray:
-    if not isinstance(value, _Inert):
+    if not isinstance(value, Inert):
         return np.asarray(value)
     state = value.state
     if "indptr" in state:

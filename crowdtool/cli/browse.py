@@ -14,14 +14,13 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def run(args: Namespace) -> None:
-    import numpy as np
     from tqdm import tqdm
 
     from crowdtool.datasets import SeededSampler
     from crowdtool.errors import InputError
     from crowdtool.images import write_jpeg
     from crowdtool.registry import DATASETS, MODELS
-    from crowdtool.visualization.overlays import describe, draw_heat, draw_sample, with_caption
+    from crowdtool.visualization.samples import draw_target
 
     if args.count < 1:
         raise InputError(f"--count must be at least 1, got {args.count}.")
@@ -32,9 +31,7 @@ def run(args: Namespace) -> None:
     draws = SeededSampler(dataset, config.randomness.seed or 0, epoch_size=args.count)
     for number, draw in enumerate(tqdm(draws, "Drawing", delay=2)):
         sample = dataset[draw]
-        grid = model.head.map_grid(model.grid(sample.size))
-        target = codec.decode(codec.encode([sample], [grid], "cpu")[0][0], grid)
-        heat = draw_heat(sample.image, target.density, grid.cell)
-        heat = with_caption(heat, f"Target: {describe(target.count, target.volume_l)}")
-        write_jpeg(out / f"{args.split}_{number:03d}.jpg", np.hstack([draw_sample(sample), heat]))
+        grid = model.head.map_grid(model.grid(sample))
+        target = codec.decode(codec.encode([sample.labels], [grid], "cpu")[0][0], grid)
+        write_jpeg(out / f"{args.split}_{number:03d}.jpg", draw_target(sample, target))
     print(f"Wrote {args.count} pictures to {out}")

@@ -5,11 +5,23 @@ from argparse import ArgumentParser, Namespace
 from pathlib import Path
 from typing import Any
 
+from crowdtool.errors import InputError
+
 
 def add_arguments(parser: ArgumentParser) -> None:
-    parser.add_argument("--format", choices=["nwpu"], type=str.lower, required=True)
+    parser.add_argument("--format", choices=["nwpu", "mvdet"], type=str.lower, required=True)
     parser.add_argument("truth", type=Path)
     parser.add_argument("predictions", type=Path)
+    parser.add_argument(
+        "--frames",
+        type=int,
+        nargs=2,
+        metavar=("FIRST", "LAST"),
+        help="mvdet: the span to score (default: the one that the predictions cover)",
+    )
+    parser.add_argument(
+        "--radius", type=float, help="mvdet: in the files' unit (default: 20, or 0.5 m of 2.5 cm)"
+    )
     parser.add_argument("--json", action="store_true", help="print one JSON object")
 
 
@@ -22,9 +34,15 @@ def _show(value: Any) -> str:
 
 
 def run(args: Namespace) -> None:
-    from crowdtool.evaluation.nwpu import score_files
+    from crowdtool.evaluation import mvdet, nwpu
 
-    scores = score_files(args.truth, args.predictions)
+    if args.format == "mvdet":
+        radius = 20.0 if args.radius is None else args.radius
+        scores = mvdet.score_files(args.truth, args.predictions, radius, args.frames)
+    elif args.frames or args.radius is not None:
+        raise InputError("--frames and --radius apply to --format mvdet only.")
+    else:
+        scores = nwpu.score_files(args.truth, args.predictions)
     if args.json:
         print(json.dumps(scores))
     else:

@@ -1,4 +1,4 @@
-"""Render a labelled crowd dataset in ANTHROPOS-V's layout."""
+"""Render a labelled crowd dataset, with one camera or many."""
 
 import re
 from argparse import ArgumentParser, ArgumentTypeError, Namespace
@@ -13,7 +13,7 @@ def _shard(text: str) -> tuple[int, int]:
 
 
 def add_arguments(parser: ArgumentParser) -> None:
-    parser.add_argument("preset", help="tiny, demo or full_hd")
+    parser.add_argument("preset", help="tiny, demo, full_hd, rig_tiny, rig_small or synmvcrowd")
     parser.add_argument("--out", type=Path, required=True, help="a new folder, or one to finish")
     parser.add_argument("--seed", type=int, default=0)
     parser.add_argument(

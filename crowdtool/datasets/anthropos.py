@@ -8,14 +8,15 @@ from typing import Any
 import numpy as np
 from mmengine.logging import print_log
 
-from crowdtool.datasets.base import ImageDataset, label_array
+from crowdtool.datasets.image_dataset import ImageDataset
+from crowdtool.datasets.labels import label_array
+from crowdtool.datasets.simulated import provenance, resolve
 from crowdtool.errors import InputError, check_choice
 from crowdtool.files import read_json, read_text, reading
 from crowdtool.registry import DATASETS
 from crowdtool.simulation import layout
 from crowdtool.structures import People
 
-SIMULATE = "simulate:"
 _FRAME = re.compile(r'"?(.+?/\d+\.(?:jpe?g|png|bmp|webp))(?:["\s,;].*)?', re.IGNORECASE)
 
 
@@ -58,26 +59,14 @@ class AnthroposV(ImageDataset):
             f". People per frame: {'those people' if self.count_visible else 'human_num'}. "
             "The head count is the visible, in-frame heads."
         )
-        if str(data_root).startswith(SIMULATE):
-            from crowdtool.simulation.generate import cached_dataset  # loads the renderer
-
-            data_root = cached_dataset(str(data_root).removeprefix(SIMULATE))
-        super().__init__(data_root, **options)
+        super().__init__(resolve(data_root), **options)
 
     @property
     def metainfo(self) -> dict[str, Any]:
-        if self.manifest is None:
-            return super().metainfo | {"dataset": "ANTHROPOS-V"}
-        name = f"crowdtool simulation, seed {self.manifest['seed']}"
-        return super().metainfo | {"dataset": name, "simulated": True}
+        return super().metainfo | {"dataset": "ANTHROPOS-V"} | self.provenance
 
-    def list_images(self) -> list[Path]:
-        self.manifest = layout.read_manifest(self.root)
-        if self.manifest is not None and not self.manifest["complete"]:
-            raise InputError(
-                f"{self.root}: this simulation was not finished. "
-                "Run the same `crowdtool simulate` command again to complete it."
-            )
+    def list_frames(self) -> list[Path]:
+        self.provenance = provenance(self.root)
         listing = layout.list_path(self.root, self.split)
         if not listing.is_file():
             raise self.missing(listing)

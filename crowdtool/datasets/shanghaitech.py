@@ -7,7 +7,8 @@ from typing import Any
 import numpy as np
 from scipy.io import loadmat
 
-from crowdtool.datasets.base import ImageDataset, label_array
+from crowdtool.datasets.image_dataset import ImageDataset
+from crowdtool.datasets.labels import label_array
 from crowdtool.errors import check_choice
 from crowdtool.files import reading
 from crowdtool.registry import DATASETS
@@ -45,7 +46,7 @@ class ShanghaiTech(ImageDataset):
                 return child
         raise self.missing(parent / usual_name)
 
-    def list_images(self) -> list[Path]:
+    def list_frames(self) -> list[Path]:
         part, pattern = self.root, f"part_{self.part}(_final)?"
         if not re.fullmatch(pattern, part.resolve().name, re.IGNORECASE):
             part = self._folder(part, pattern, f"part_{self.part}_final")

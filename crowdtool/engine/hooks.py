@@ -1,5 +1,6 @@
 """Hooks that keep the training record, save checkpoints and write the test report."""
 
+import re
 import tempfile
 import time
 from pathlib import Path
@@ -12,9 +13,10 @@ from mmengine.hooks import Hook
 
 from crowdtool.engine.runner import CrowdRunner
 from crowdtool.errors import InputError, check_choice
+from crowdtool.evaluation.metrics import GroundMetric
 from crowdtool.images import write_jpeg
 from crowdtool.registry import HOOKS
-from crowdtool.visualization.overlays import draw_sample
+from crowdtool.visualization.samples import draw_result
 
 LAST, BEST = "last.pth", "best.pth"
 
@@ -29,7 +31,7 @@ class TrainingRecordHook(Hook):
         dataset = runner.train_dataloader.dataset
         protocol = {"training_data": dataset.metainfo, "mean_volumes": dataset.mean_volumes()}
         if runner.iter == 0:
-            runner.record = protocol | {"training_s": 0.0, "meaning": self._meaning(runner)}
+            runner.record = protocol | {"training_s": 0.0, "meaning": runner.estimator.meaning}
         elif any(runner.record.get(key) != value for key, value in protocol.items()):
             raise InputError(
                 f"The run in {runner.work_dir} was trained on other data. Resume it with the same "
@@ -38,14 +40,10 @@ class TrainingRecordHook(Hook):
         self.before_test(runner)
         self.started = time.perf_counter() - runner.record["training_s"]
 
-    @staticmethod
-    def _meaning(runner: CrowdRunner) -> dict[str, Any]:
-        return getattr(getattr(runner.estimator, "head", None), "meaning", {})
-
     def before_test(self, runner: CrowdRunner) -> None:
         """Weights that fit the layers may still be litres where the config expects people."""
         for name, value in runner.record.get("meaning", {}).items():
-            if (now := self._meaning(runner).get(name)) != value:
+            if (now := runner.estimator.meaning.get(name)) != value:
                 raise InputError(
                     f"The checkpoint was trained with {name}={value}, but this config has {now}. "
                     "Use the config and --cfg-options that it was trained with."
@@ -153,8 +151,13 @@ class ReportHook(Hook):
     def after_test_iter(self, runner: CrowdRunner, *_: Any, outputs: Any = None, **__: Any) -> None:
         self.seconds_per_frame.append((time.perf_counter() - self.started) / len(outputs))
         for sample in outputs if self.show_dir else ():
-            name = "_".join(Path(sample.source).with_suffix(".jpg").parts)
-            write_jpeg(Path(str(self.show_dir), name), draw_sample(sample))
+            name = re.sub(r"[^\w-]+", "_", sample.source.removesuffix(".jpg"))
+            write_jpeg(Path(str(self.show_dir), f"{name}.jpg"), self._draw(sample, runner))
+
+    @staticmethod
+    def _draw(sample: Any, runner: CrowdRunner) -> np.ndarray:
+        matchers = [m for m in runner.test_evaluator.metrics if isinstance(m, GroundMetric)]
+        return draw_result(sample, matchers[0].match(sample)[0] if matchers else None)
 
     @torch.no_grad()
     def after_test(self, runner: CrowdRunner) -> None:
@@ -176,6 +179,6 @@ class ReportHook(Hook):
             else f"{device.type.upper()}, {torch.get_num_threads()} threads",
         }
         worst = report.worst_frames(content, self.worst_frames)
-        overlays = {i: draw_sample(model.test_step([dataset[i]])[0]) for i in worst}
+        overlays = {i: self._draw(model.test_step([dataset[i]])[0], runner) for i in worst}
         report.write(Path(runner.work_dir), content, overlays)
         runner.logger.info(f"The report is {Path(runner.work_dir, 'report.html')}")

@@ -6,6 +6,7 @@ from typing import Any
 
 import torch
 from mmengine.dist import master_only
+from mmengine.logging import MMLogger
 from mmengine.model import is_model_wrapper
 from mmengine.runner import CheckpointLoader, Runner
 
@@ -23,6 +24,9 @@ class CrowdRunner(Runner):
         self._console.setLevel(self._console_level)
 
     def build_logger(self, *args: Any, **kwargs: Any) -> Any:
+        # mmengine shares loggers by name, and two runs in one second would share a log file.
+        while MMLogger.check_instance_created(self._experiment_name):
+            self._experiment_name += "+"
         # The pages of environment, config and hook order go to the log file only.
         logger = super().build_logger(*args, **kwargs)
         self._console = logger.handlers[0]

@@ -5,7 +5,7 @@ from itertools import chain
 
 import numpy as np
 from scipy.sparse import csr_array
-from scipy.sparse.csgraph import maximum_bipartite_matching
+from scipy.sparse.csgraph import maximum_bipartite_matching, min_weight_full_bipartite_matching
 from scipy.spatial import KDTree
 
 
@@ -34,3 +34,26 @@ def match_points(
         graph = csr_array(pairs, shape=(len(truth), len(predicted)))
         matched.append(maximum_bipartite_matching(graph, perm_type="column") >= 0)
     return np.array(matched)
+
+
+def match_nearest(
+    truth: np.ndarray, predicted: np.ndarray, radius: float
+) -> tuple[np.ndarray, np.ndarray]:
+    """The most pairs closer than `radius` and, among such matchings, the least total distance.
+
+    Returns (K, 2) indices into `truth` and `predicted`, and (K,) distances.
+    """
+    count, others = len(truth), len(predicted)
+    if not (count and others):
+        return np.zeros((0, 2), np.intp), np.zeros(0)
+    near = KDTree(truth).sparse_distance_matrix(KDTree(predicted), radius, output_type="ndarray")
+    near, alone = near[near["v"] < radius], np.arange(count)
+    # Each true point may instead stay alone, at more than any set of pairs could save.
+    costs = np.r_[1 + near["v"] / radius, np.full(count, count + 3.0)]
+    where = (
+        np.r_[near["i"], alone].astype(np.int32),
+        np.r_[near["j"], others + alone].astype(np.int32),
+    )
+    pairs = np.column_stack(min_weight_full_bipartite_matching(csr_array((costs, where))))
+    pairs = pairs[pairs[:, 1] < others]
+    return pairs, np.linalg.norm(truth[pairs[:, 0]] - predicted[pairs[:, 1]], axis=1)

@@ -4,13 +4,14 @@ from abc import abstractmethod
 from collections.abc import Sequence
 from typing import Any
 
+import numpy as np
 from mmengine.evaluator import BaseMetric
 
 from crowdtool.errors import InputError
-from crowdtool.evaluation.matching import match_points
-from crowdtool.evaluation.scores import Scores, detection_scores, error_scores
+from crowdtool.evaluation.matching import match_nearest, match_points
+from crowdtool.evaluation.scores import Scores, detection_scores, error_scores, ground_scores
 from crowdtool.registry import METRICS
-from crowdtool.structures import CrowdSample, Prediction
+from crowdtool.structures import Prediction, Sample
 
 Frame = dict[str, Any]
 
@@ -26,18 +27,19 @@ class FrameMetric(BaseMetric):
         self.frames: list[Frame] = []
 
     @abstractmethod
-    def measure(self, sample: CrowdSample, prediction: Prediction) -> Frame:
+    def measure(self, sample: Sample, prediction: Prediction) -> Frame:
         """Plain numbers for one frame."""
 
     @abstractmethod
     def summarize(self, frames: Sequence[Frame]) -> dict[str, Scores]:
         """Scores by row name; "" names the model's own row."""
 
-    def process(self, data_batch: Any, data_samples: Sequence[CrowdSample]) -> None:  # type: ignore[override]
+    def process(self, data_batch: Any, data_samples: Sequence[Sample]) -> None:  # type: ignore[override]
         for sample in data_samples:
-            assert sample.prediction is not None
             frame = {"source": sample.source, "people": sample.human_num}
-            self.results.append(frame | self.measure(sample, sample.prediction))
+            self.results.append(
+                frame | self.measure(sample, self.needs(sample.prediction, "a prediction"))
+            )
 
     def compute_metrics(self, results: list[Frame]) -> dict[str, float]:
         self.frames = list(results)
@@ -69,9 +71,10 @@ class VolumeMetric(FrameMetric):
     title = "Volume (litres)"
 
     def _mean(self, name: str) -> float:
-        return self.needs((self.dataset_meta or {}).get(name), "training data with volume labels")
+        means = self.dataset_meta or {}
+        return self.needs(means.get(name), "a model trained on people with volume labels")
 
-    def measure(self, sample: CrowdSample, prediction: Prediction) -> Frame:
+    def measure(self, sample: Sample, prediction: Prediction) -> Frame:
         volume_l = prediction.volume_l
         if volume_l is None:
             volume_l = self.needs(prediction.count, "a count") * self._mean("litres_per_head")
@@ -95,7 +98,7 @@ class CountMetric(FrameMetric):
     default_prefix = "count"
     title = "Count (people)"
 
-    def measure(self, sample: CrowdSample, prediction: Prediction) -> Frame:
+    def measure(self, sample: Sample, prediction: Prediction) -> Frame:
         count = self.needs(prediction.count, "a model that counts")
         return {"true_count": sample.labels.count, "predicted_count": count}
 
@@ -116,9 +119,9 @@ class LocalizationMetric(FrameMetric):
         super().__init__()
         self.radii_px = radii_px
 
-    def measure(self, sample: CrowdSample, prediction: Prediction) -> Frame:
+    def measure(self, sample: Any, prediction: Prediction) -> Frame:
         truth = sample.labels.weighted_points("count")[0] / sample.scale
-        found = self.needs(prediction.head_px, "a model that finds heads") / sample.scale
+        found = self.needs(prediction.points, "a model that finds heads") / sample.scale
         hits = match_points(truth, found, self.radii_px).sum(1).tolist()
         return {"heads": len(truth), "points": len(found), "hits": hits}
 
@@ -128,3 +131,49 @@ class LocalizationMetric(FrameMetric):
             f"within_{radius}_px": detection_scores(sum(hits), points, heads)
             for radius, hits in zip(self.radii_px, zip(*_column(frames, "hits")))
         }
+
+
+@METRICS.register_module()
+class GroundMetric(FrameMetric):
+    """MODA, MODP, precision, recall and F1 of positions closer than `radius_m`."""
+
+    default_prefix = "ground"
+
+    def __init__(self, radius_m: float = 0.5) -> None:
+        super().__init__()
+        self.radius_m, self.title = radius_m, f"Positions within {radius_m:g} m (percent)"
+
+    def match(self, sample: Sample) -> tuple[np.ndarray, np.ndarray]:
+        """See `match_nearest`."""
+        found = self.needs(
+            sample.prediction and sample.prediction.points, "a model that finds people"
+        )
+        return match_nearest(sample.labels.weighted_points("count")[0], found, self.radius_m)
+
+    def measure(self, sample: Sample, prediction: Prediction) -> Frame:
+        distances_m = self.match(sample)[1]
+        return {
+            "tp": len(distances_m),
+            "fp": len(self.needs(prediction.points, "points")) - len(distances_m),
+            "fn": sample.labels.count - len(distances_m),
+            "closeness": float((1 - distances_m / self.radius_m).sum()),
+        }
+
+    def summarize(self, frames: Sequence[Frame]) -> dict[str, Scores]:
+        tp, fp, fn, closeness = (
+            sum(_column(frames, key)) for key in ("tp", "fp", "fn", "closeness")
+        )
+        return {"": ground_scores(tp, closeness, tp + fp, tp + fn)}
+
+
+@METRICS.register_module()
+class ViewCountMetric(CountMetric):
+    """Head counts summed over a rig's views, for a model that is only pre-trained on them."""
+
+    title = "Heads in the views"
+
+    def process(self, data_batch: Any, data_samples: Sequence[Any]) -> None:  # type: ignore[override]
+        for sample in data_samples:
+            views = [self.measure(v, self.needs(v.prediction, "image_only")) for v in sample.views]
+            totals = {key: sum(_column(views, key)) for key in views[0]}
+            self.results.append({"source": sample.source, "people": sample.human_num} | totals)

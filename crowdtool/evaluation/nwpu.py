@@ -1,6 +1,5 @@
 """NWPU-Crowd's localization files and protocol."""
 
-import re
 from pathlib import Path
 from typing import Any
 
@@ -9,35 +8,17 @@ from tqdm import tqdm
 
 from crowdtool.errors import InputError
 from crowdtool.evaluation.matching import match_points
+from crowdtool.evaluation.number_lines import read_number_lines
 from crowdtool.evaluation.scores import detection_scores, error_scores
-from crowdtool.files import read_text
 
 TRUTH_COLUMNS = ("x", "y", "sigma_small", "sigma_large", "level")
 PREDICTION_COLUMNS = ("x", "y")
 
 
-def _numbers(line: str) -> np.ndarray:
-    # Beside spaces, tabs or semicolons, a comma between digits is a decimal mark.
-    decimal_comma = re.search(r"\d[ \t;]+[-\d]", line.replace('"', "")) if "," in line else None
-    line = line.replace(",", "." if decimal_comma else " ").replace(";", " ").replace('"', " ")
-    return np.array(line.split(), np.float64)
-
-
 def read_points(path: Path, columns: tuple[str, ...]) -> dict[int, np.ndarray]:
-    """By image id, the (n, columns) groups of lines `id n group...`. Title lines may come first."""
+    """By image id, the (n, columns) groups of lines `id n group...`."""
     images: dict[int, np.ndarray] = {}
-    for number, line in enumerate(read_text(path, "list of points").splitlines(), start=1):
-        where = f"{path}, line {number}"
-        try:
-            values = _numbers(line)
-        except ValueError as error:
-            if images or re.search(r"^\W*\d+\W+\d|\d[\s,;]+\d+[\s,;]+\d", line):
-                raise InputError(f"{where}: {error}. Only numbers belong here.") from error
-            continue
-        if len(values) == 0:
-            continue
-        if not (np.abs(values) < 1e12).all() or values[0] % 1:
-            raise InputError(f"{where}: expected a whole id, then finite numbers below 1e12.")
+    for where, values in read_number_lines(path):
         if len(values) < 2 or len(values) - 2 != values[1] * len(columns) or values[1] % 1:
             raise InputError(
                 f"{where}: expected an id, a count n, then n groups of `{' '.join(columns)}`, but "

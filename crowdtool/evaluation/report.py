@@ -20,7 +20,7 @@ BIN_EDGES = (0, 1, 25, 50, 100, 200, 500, 1000, 5000)  # people per frame, half-
 _NAMES = {
     "true_count_x_mean": "True count × mean volume",
     "pp_mae": "PP-MAE",
-    **{key: key.upper() for key in ("mae", "rmse", "nae", "f1")},
+    **{key: key.upper() for key in ("mae", "rmse", "nae", "f1", "moda", "modp")},
 }
 
 
@@ -72,9 +72,11 @@ def _totals(report: dict[str, Any]) -> dict[str, np.ndarray]:
 
 
 def worst_frames(report: dict[str, Any], limit: int) -> list[int]:
-    """Indices of the frames with the largest error in volume or, failing that, in count."""
+    """Indices of the frames with the most misses and false alarms, or the most wrong total."""
+    errors = [frame["fp"] + frame["fn"] for frame in report["frames"] if "fp" in frame]
     pairs = next(iter(_totals(report).values()), np.zeros((0, 2)))
-    return np.argsort(-np.abs(pairs[:, 1] - pairs[:, 0]), kind="stable")[:limit].tolist()
+    badness = np.array(errors) if errors else np.abs(pairs[:, 1] - pairs[:, 0])
+    return np.argsort(-badness, kind="stable")[:limit].tolist()
 
 
 def _data_uri(image: np.ndarray, kind: str) -> str:
@@ -91,7 +93,7 @@ def _cell(value: Any) -> str:
 
 
 def _describe(data: dict[str, Any]) -> str:
-    kind = "simulated data" if data["simulated"] else "not from crowdtool's simulator"
+    kind = "simulated data" if data["simulated"] else "as distributed"
     return f"{data['dataset']} ({kind}), {data['split']} split, {data['frames']:,} frames"
 
 
@@ -103,6 +105,7 @@ def _protocol(report: dict[str, Any]) -> dict[str, str]:
         "Test data": _describe(data),
         "Label rule": data["label_rule"],
         "Images": f"One whole-image pass, {sizing}; padding adds to no total.",
+        **({"Views": data["views"]} if "views" in data else {}),
         "Empty frames": f"{report['empty_frames']}: in MAE and RMSE, but not in NAE or PP-MAE.",
         "Checkpoint": report["checkpoint"],
         "Parameters": f"{report['parameters']:,}",
@@ -127,6 +130,7 @@ def write(folder: Path, report: dict[str, Any], overlays: dict[int, np.ndarray])
     write_text(folder / "report.json", json.dumps(report, indent=1))
     view = {
         "title": report["config"],
+        "multi_view": "views" in report["protocol"],
         "protocol": _protocol(report),
         "tables": {
             title: [[_cell(key) for key in rows[0]]]

@@ -35,3 +35,13 @@ def detection_scores(hits: int, predicted: int, true: int) -> Scores:
         "recall": hits / true if true else None,
         "f1": 2 * hits / (predicted + true) if predicted + true else None,
     }
+
+
+def ground_scores(hits: int, closeness: float, predicted: int, true: int) -> Scores:
+    """In percent, from pooled totals. `closeness` sums 1 - distance / radius over the hits."""
+    scores: Scores = {
+        "moda": (2 * hits - predicted) / true if true else None,
+        "modp": closeness / hits if hits else None,
+    }
+    scores |= detection_scores(hits, predicted, true)
+    return {name: None if value is None else 100 * value for name, value in scores.items()}

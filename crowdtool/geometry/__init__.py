@@ -1,4 +1,5 @@
 from crowdtool.geometry.camera import Camera
 from crowdtool.geometry.grid import Grid
+from crowdtool.geometry.lenses import CityStreetLens, OpenCVLens, TsaiLens
 
-__all__ = ["Camera", "Grid"]
+__all__ = ["Camera", "CityStreetLens", "Grid", "OpenCVLens", "TsaiLens"]

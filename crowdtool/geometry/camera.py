@@ -1,11 +1,14 @@
 """A perspective camera in a right-handed, z-up world measured in metres."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
+from numpy.typing import ArrayLike
+
+from crowdtool.geometry.lenses import Lens
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Camera:
     """Camera axes are x right, y down, z forward; pixel centres lie at +0.5."""
 
@@ -13,6 +16,12 @@ class Camera:
     intrinsics: np.ndarray  # (3, 3)
     rotation: np.ndarray  # (3, 3) world to camera
     translation_m: np.ndarray  # (3,)
+    lens: Lens | None = None  # None is a pinhole
+
+    def __post_init__(self) -> None:
+        numbers = np.hstack([self.intrinsics, self.rotation, self.translation_m[:, None]])
+        if min(self.size) < 1 or not np.isfinite(numbers).all() or 0 in self.intrinsics.diagonal():
+            raise ValueError("a camera needs a size, a focal length and a finite pose")
 
     @classmethod
     def looking_at(
@@ -32,21 +41,45 @@ class Camera:
         return -self.rotation.T @ self.translation_m
 
     @property
+    def pitch_deg(self) -> float:
+        """Negative when looking down."""
+        return float(np.degrees(np.arcsin(self.rotation[2, 2].clip(-1, 1))))
+
+    @property
     def matrix(self) -> np.ndarray:
-        """(3, 4), from homogeneous world points to (x * depth, y * depth, depth)."""
+        """(3, 4), from homogeneous world points to (x * depth, y * depth, depth), without lens."""
         return self.intrinsics @ np.column_stack([self.rotation, self.translation_m])
 
+    def moved(self, scale: np.ndarray, shift_px: np.ndarray, size: tuple[int, int]) -> "Camera":
+        """The camera of an image in which every pixel p has become p * scale + shift_px."""
+        move = np.array([[scale[0], 0, shift_px[0]], [0, scale[1], shift_px[1]], [0, 0, 1]])
+        return replace(self, size=size, intrinsics=move @ self.intrinsics)
+
     def resized(self, size: tuple[int, int]) -> "Camera":
-        scale = np.diag([size[1] / self.size[1], size[0] / self.size[0], 1.0])
-        return Camera(size, scale @ self.intrinsics, self.rotation, self.translation_m)
+        return self.moved(np.divide(size, self.size)[::-1], np.zeros(2), size)
+
+    def in_world(self, axes: ArrayLike, origin_m: ArrayLike = (0, 0, 0)) -> "Camera":
+        """The same camera in a new world, in which old point = `axes` @ new point + `origin_m`."""
+        translation_m = self.translation_m + self.rotation @ origin_m
+        return replace(self, rotation=self.rotation @ axes, translation_m=translation_m)
+
+    def locate(self, points_m: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """Pixels (..., 2), depths (...) and whether the camera sees each of (..., 3) points.
+
+        It sees those in front of it, before the lens model folds back, and inside the frame.
+        """
+        local = points_m.reshape(-1, 3) @ self.rotation.T + self.translation_m
+        with np.errstate(all="ignore"):  # points level with the camera are masked below
+            ideal = local[:, :2] / local[:, 2:]
+            bent, unfolded = (ideal, True) if self.lens is None else self.lens.distort(ideal)
+            pixels = bent @ self.intrinsics[:2, :2].T + self.intrinsics[:2, 2]
+        (x, y), (height, width), shape = pixels.T, self.size, points_m.shape[:-1]
+        seen = (local[:, 2] > 0) & unfolded & (x >= 0) & (x < width) & (y >= 0) & (y < height)
+        return pixels.reshape(*shape, 2), local[:, 2].reshape(shape), seen.reshape(shape)
 
     def project(self, points_m: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """(..., 3) world points to (..., 2) pixels and (...) depths, negative behind the camera."""
-        matrix = self.matrix
-        scaled = points_m @ matrix[:, :3].T + matrix[:, 3]
-        return scaled[..., :2] / scaled[..., 2:], scaled[..., 2]
+        return self.locate(points_m)[:2]
 
     def sees(self, points_m: np.ndarray) -> np.ndarray:
-        """Whether each point is in front of the camera and inside its frame."""
-        pixels, depth_m = self.project(points_m)
-        return (depth_m > 0) & ((pixels >= 0) & (pixels < self.size[::-1])).all(-1)
+        return self.locate(points_m)[2]

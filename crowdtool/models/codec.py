@@ -11,7 +11,7 @@ from crowdtool.errors import check_choice
 from crowdtool.geometry import Grid
 from crowdtool.ops import splat_gaussians
 from crowdtool.registry import MODELS
-from crowdtool.structures import QUANTITIES, CrowdSample, Prediction
+from crowdtool.structures import QUANTITIES, GroundPeople, People, Prediction
 
 
 @MODELS.register_module()
@@ -43,12 +43,15 @@ class DensityCodec:
         self.kernel_peak = float(kernel.max())
 
     def encode(
-        self, samples: Sequence[CrowdSample], grids: Sequence[Grid], device: torch.device | str
+        self,
+        labels: Sequence[People | GroundPeople],
+        grids: Sequence[Grid],
+        device: torch.device | str,
     ) -> list[Tensor]:
         """One (B, H, W) target per grid."""
-        labels = [sample.labels.weighted_points(self.quantity) for sample in samples]
-        points, amounts = (np.concatenate(column) for column in zip(*labels))
-        owners = np.repeat(np.arange(len(samples)), [len(weights) for _, weights in labels])
+        weighted = [people.weighted_points(self.quantity) for people in labels]
+        points, amounts = (np.concatenate(column) for column in zip(*weighted))
+        owners = np.repeat(np.arange(len(labels)), [len(weights) for _, weights in weighted])
         weights = torch.as_tensor(amounts, dtype=torch.float32, device=device)
         batch_index = torch.as_tensor(owners, device=device)
         targets = []
@@ -62,14 +65,14 @@ class DensityCodec:
                     self.sigma,
                     radius=self.radius,
                     batch_index=batch_index,
-                    batch_size=len(samples),
+                    batch_size=len(labels),
                 )
             )
         return targets
 
     def decode(self, density: Tensor, grid: Grid) -> Prediction:
         """The total of one (H, W) map."""
-        prediction = Prediction(density=density.cpu().numpy(), cell_px=grid.cell)
+        prediction = Prediction(density=density.cpu().numpy(), cell=grid.cell)
         if self.quantity == "count":
             prediction.count = float(density.sum())
         else:

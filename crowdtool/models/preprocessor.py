@@ -8,7 +8,7 @@ import torch
 from mmengine.model import BaseDataPreprocessor
 
 from crowdtool.registry import MODELS
-from crowdtool.structures import CrowdSample
+from crowdtool.structures import RigSample, Sample
 
 
 @MODELS.register_module()
@@ -24,12 +24,15 @@ class ImagePreprocessor(BaseDataPreprocessor):
         super().__init__()
         self.mean, self.std, self.pad_multiple = tuple(mean), tuple(std), pad_multiple
 
-    def forward(self, data: Sequence[CrowdSample], training: bool = False) -> dict[str, Any]:
-        largest = np.max([sample.size for sample in data], axis=0)
+    def forward(self, data: Sequence[Sample], training: bool = False) -> dict[str, Any]:
+        views = [
+            v for item in data for v in (item.views if isinstance(item, RigSample) else [item])
+        ]
+        largest = np.max([view.size for view in views], axis=0)
         height, width = (largest + -largest % self.pad_multiple).tolist()
-        batch = np.zeros((len(data), height, width, 3), np.uint8)
-        for padded, sample in zip(batch, data):
-            padded[: sample.size[0], : sample.size[1]] = sample.image
+        batch = np.zeros((len(views), height, width, 3), np.uint8)
+        for padded, view in zip(batch, views):
+            padded[: view.size[0], : view.size[1]] = view.image
         # Whole rows are normalised at once: broadcasting over three channels does not vectorise.
         mean, std = (
             torch.tensor(v, device=self.device).repeat(width) for v in (self.mean, self.std)

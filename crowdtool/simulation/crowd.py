@@ -41,6 +41,7 @@ class Cast:
             "height_m": body.height_m(self.betas).numpy(),
             "part_volumes_l": body.part_volumes_l(self.betas).numpy(),
         }
+        self.mean_head_height_m = float(subjects.height_m.mean()) - 0.11
         tailor = Tailor(body)
         outfits = [
             tailor.dress(*person, rng) for person in zip(subjects.female, subjects.age_years)

@@ -3,6 +3,7 @@
 from typing import NamedTuple
 
 import numpy as np
+from scipy.spatial import KDTree
 
 from crowdtool.simulation.mesh import Mesh, Pattern, join, material, placed, solid
 
@@ -16,9 +17,11 @@ class Place(NamedTuple):
 
     def is_free(self, points_m: np.ndarray, margin_m: float) -> np.ndarray:
         """Whether each (x, y) is on open ground, `margin_m` clear of every prop."""
-        gaps = np.linalg.norm(points_m[:, None] - self.obstacles_m[:, :2], axis=2)
-        clear = (gaps > self.obstacles_m[:, 2] + margin_m).all(1)
-        return clear & (np.linalg.norm(points_m, axis=1) < self.radius_m)
+        free = np.linalg.norm(points_m, axis=1) < self.radius_m
+        tree, (centres_m, radii_m) = KDTree(points_m), np.hsplit(self.obstacles_m, [2])
+        for blocked in tree.query_ball_point(centres_m, radii_m[:, 0] + margin_m):
+            free[blocked] = False
+        return free
 
 
 def _paint(rng: np.random.Generator, low: float, high: float, tint: float) -> np.ndarray:
@@ -35,7 +38,7 @@ def _paving(rng: np.random.Generator) -> np.ndarray:
     if kind == "tiles":
         return material(stone, stone * rng.uniform(0.55, 0.9), Pattern.TILES, rng.uniform(0.3, 1.5))
     colour = {"asphalt": (0.4, 0.4, 0.42), "grass": (0.36, 0.48, 0.24), "sand": (0.78, 0.7, 0.54)}
-    return _plain(colour[kind] * _paint(rng, 0.8, 1.15, 0.05), rng.uniform(0.5, 3))
+    return _plain(np.array(colour[kind]) * _paint(rng, 0.8, 1.15, 0.05), rng.uniform(0.5, 3))
 
 
 def _tree(rng: np.random.Generator) -> Prop:

@@ -146,6 +146,6 @@ def shade(mesh: Mesh, raster: Raster, light: Light, shadows: Shadows) -> np.ndar
             for channel in range(3):
                 albedo = materials[look, channel] * (1 - mix) + materials[look, 3 + channel] * mix
                 lit = albedo * grain * (sun[channel] * direct + sky[channel] * (0.68 + 0.32 * nz))
-                colour = np.float32(lit + haze * (sky[channel] - lit))
+                colour = float(np.float32(lit + haze * (sky[channel] - lit)))
                 image[row, col, channel] = 255 * math.sqrt(min(max(colour, 0.0), 1.0))
     return image

@@ -13,10 +13,11 @@ from crowdtool.simulation.crowd import Cast, scatter
 from crowdtool.simulation.layout import VISIBLE_BELOW
 from crowdtool.simulation.places import Place, build_place
 from crowdtool.simulation.recipe import SPLITS, Recipe
+from crowdtool.simulation.rigs import Site, aimed_camera, build_site
 from crowdtool.simulation.shading import sample_daylight
 from crowdtool.simulation.view import View, World, assemble, render
 
-_CAST, _PLACE, _FRAME = range(3)  # separate streams of random numbers
+_CAST, _PLACE, _FRAME, _SITE = range(4)  # separate streams of random numbers
 _REACH = 1.7  # people stand within this many aiming distances of the camera
 
 
@@ -34,7 +35,7 @@ def frame_ids(recipe: Recipe) -> list[FrameId]:
 
 def adds_volume(view: View) -> np.ndarray:
     """(N,) who counts in a view: those with a visible keypoint, which is always in frame."""
-    return (view.occlusion < VISIBLE_BELOW).any(1)
+    return view.occlusion.min(1) < VISIBLE_BELOW
 
 
 class Simulator:
@@ -61,12 +62,34 @@ class Simulator:
     def _aim(self, rng: np.random.Generator) -> tuple[Camera, float]:
         recipe = self.recipe
         distance_m, bearing = rng.uniform(*recipe.distance_m), rng.uniform(0, 2 * np.pi)
-        pitch = np.radians(rng.uniform(*recipe.pitch_deg))
-        back = np.array([np.cos(bearing), np.sin(bearing), np.tan(pitch)]) * np.cos(pitch)
+        pitch_deg = rng.uniform(*recipe.pitch_deg)
         target_m = np.array([*rng.uniform(-0.1, 0.1, 2) * distance_m, 1.0])
         fov_deg = rng.uniform(*recipe.fov_deg)
-        camera = Camera.looking_at(target_m + distance_m * back, target_m, fov_deg, recipe.size)
+        camera = aimed_camera(target_m, distance_m, bearing, pitch_deg, fov_deg, recipe.size)
         return camera, _REACH * distance_m
+
+    def _world(self, which: FrameId, positions_m: np.ndarray, rng: np.random.Generator) -> World:
+        crowd = self.casts[which.split].gather(positions_m, rng)
+        return assemble(
+            self.place(which.scene), crowd, sample_daylight(rng), 2 * self.recipe.size[1]
+        )
+
+    def rig_frame(self, which: FrameId) -> tuple[World, Site]:
+        """A new light and crowd in the scene's region, for each of its cameras to render."""
+        recipe, place = self.recipe, self.place(which.scene)
+        assert recipe.rig is not None
+        site = build_site(recipe, recipe.rig, self._rng(_SITE, which.scene))
+        rng = self._rng(_FRAME, which.scene, which.frame)
+        count, reach_m = (
+            int(rng.integers(*recipe.people, endpoint=True)),
+            np.abs(site.region_m).max(),
+        )
+        positions_m = scatter(
+            count, reach_m, lambda at: site.contains(at) & place.is_free(at, 0.35), rng
+        )
+        if len(positions_m) < recipe.people[0]:
+            raise InputError(f"{recipe.people[0]} people do not fit the rig's region. Enlarge it.")
+        return self._world(which, positions_m, rng), site
 
     def frame(self, which: FrameId) -> tuple[World, View]:
         """A new camera, light and crowd, drawn again until enough of the people can be seen."""
@@ -80,8 +103,7 @@ class Simulator:
             )
             if len(positions_m) < recipe.people[0]:
                 continue
-            crowd = self.casts[which.split].gather(positions_m, rng)
-            world = assemble(place, crowd, sample_daylight(rng), 2 * recipe.size[1])
+            world = self._world(which, positions_m, rng)
             view = render(world, camera, recipe.supersample)
             if adds_volume(view).sum() >= max(recipe.people[0], 0.7 * len(positions_m)):
                 return world, view

@@ -1,3 +1,14 @@
 from crowdtool.structures.crowd_sample import QUANTITIES, CrowdSample, People, Prediction
+from crowdtool.structures.rig_sample import GroundPeople, RigSample
 
-__all__ = ["QUANTITIES", "CrowdSample", "People", "Prediction"]
+Sample = CrowdSample | RigSample
+
+__all__ = [
+    "QUANTITIES",
+    "CrowdSample",
+    "GroundPeople",
+    "People",
+    "Prediction",
+    "RigSample",
+    "Sample",
+]

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field, fields, replace
 import numpy as np
 
 from crowdtool.errors import InputError
+from crowdtool.geometry import Camera, Grid
 
 QUANTITIES = ("count", "head_volume", "part_volume")
 
@@ -45,9 +46,7 @@ class People:
     def within(self, size: tuple[int, int]) -> "People":
         """Points outside the half-open window of (height, width) stop adding to the totals."""
 
-        def inside(points_px: np.ndarray) -> np.ndarray:
-            return ((points_px >= 0) & (points_px < size[::-1])).all(-1)
-
+        inside = Grid(size).contains
         heads, on_keypoints = inside(self.head_px), self.keypoint_volume_l
         if on_keypoints is not None and self.keypoints_px is not None:
             on_keypoints = on_keypoints * inside(self.keypoints_px)
@@ -75,13 +74,13 @@ class People:
 
 @dataclass
 class Prediction:
-    """What a model found in one image. What it does not estimate is None."""
+    """What a model found in one image or on one ground. What it does not estimate is None."""
 
     count: float | None = None
     volume_l: float | None = None
-    head_px: np.ndarray | None = None  # (M, 2), in the sample's frame
+    points: np.ndarray | None = None  # (M, 2) heads in pixels, or ground positions in metres
     density: np.ndarray | None = None  # (h, w) people or litres per cell
-    cell_px: float = 1.0  # side of a cell of `density`
+    cell: float = 1.0  # side of a cell of `density`, in the same unit
 
 
 @dataclass
@@ -96,10 +95,22 @@ class CrowdSample:
     # Pixels of `image` per pixel of the file, along x and y. Metrics measure in the file's pixels.
     scale: np.ndarray = field(default_factory=lambda: np.ones(2))
     prediction: Prediction | None = None
+    camera: Camera | None = None
 
     @property
     def size(self) -> tuple[int, int]:
         return self.image.shape[0], self.image.shape[1]
+
+    def moved(self, image: np.ndarray, scale: np.ndarray, shift_px: np.ndarray) -> "CrowdSample":
+        """With a new image, in which every pixel p has become p * scale + shift_px."""
+        people, camera, size = self.people, self.camera, (image.shape[0], image.shape[1])
+        return replace(
+            self,
+            image=image,
+            people=None if people is None else people.moved(scale, shift_px),
+            camera=None if camera is None else camera.moved(scale, shift_px, size),
+            scale=self.scale * np.abs(scale),
+        )
 
     @property
     def labels(self) -> People:

@@ -29,7 +29,7 @@ def draw_points(
 def with_caption(image: np.ndarray, text: str) -> np.ndarray:
     """The image over a bar of text, which shrinks to fit."""
     width, font = image.shape[1], cv2.FONT_HERSHEY_SIMPLEX
-    size = max(0.45, width / 1300)
+    size = max(0.45, width / 1800)
     bar = np.full((round(46 * size), width, 3), 24, np.uint8)
     size = min(size, 0.95 * width / max(cv2.getTextSize(text, font, 1.0, 1)[0][0], 1))
     cv2.putText(bar, text, (4, round(0.72 * len(bar))), font, size, PREDICTED, 1, cv2.LINE_AA)
@@ -41,16 +41,16 @@ def describe(count: float | None, volume_l: float | None) -> str:
     return ", ".join(f"{round(value, 1):g} {unit}" for unit, value in totals if value is not None)
 
 
-def draw_sample(sample: CrowdSample) -> np.ndarray:
+def draw_image(sample: CrowdSample) -> np.ndarray:
     """Whichever of the true heads, the predicted map and the predicted heads a sample has."""
     image, people, found, captions = sample.image.copy(), sample.people, sample.prediction, []
     if found is not None and found.density is not None:
-        image = draw_heat(image, found.density, found.cell_px)
+        image = draw_heat(image, found.density, found.cell)
     if people is not None:
         draw_points(image, people.head_px[people.head_visible], TRUE, ring=True)
         captions.append(f"True: {describe(people.count, people.volume_l)}")
     if found is not None:
-        if found.head_px is not None:
-            draw_points(image, found.head_px, PREDICTED, ring=False)
+        if found.points is not None:
+            draw_points(image, found.points, PREDICTED, ring=False)
         captions.append(f"Predicted: {describe(found.count, found.volume_l)}")
     return with_caption(image, "   ".join(captions))

@@ -2,5 +2,13 @@
 
 from crowdtool.datasets.transforms.geometric import RandomFlip, RandomZoomCrop
 from crowdtool.datasets.transforms.photometric import RandomColour
+from crowdtool.datasets.transforms.rig import EachView, RandomGroundFlip, RandomGroundPatches
 
-__all__ = ["RandomColour", "RandomFlip", "RandomZoomCrop"]
+__all__ = [
+    "EachView",
+    "RandomColour",
+    "RandomFlip",
+    "RandomGroundFlip",
+    "RandomGroundPatches",
+    "RandomZoomCrop",
+]

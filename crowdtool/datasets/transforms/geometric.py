@@ -15,8 +15,7 @@ def resize(sample: CrowdSample, factor: float) -> CrowdSample:
     method = cv2.INTER_AREA if factor < 0.5 else cv2.INTER_LINEAR
     image = cv2.resize(sample.image, (width, height), interpolation=method)
     scale = np.array([width, height]) / sample.size[::-1]  # as realised, after rounding
-    people = None if sample.people is None else sample.people.moved(scale, np.zeros(2))
-    return replace(sample, image=image, people=people, scale=sample.scale * scale)
+    return sample.moved(image, scale, np.zeros(2))
 
 
 def crop(sample: CrowdSample, left: int, top: int, side: int) -> CrowdSample:
@@ -25,10 +24,9 @@ def crop(sample: CrowdSample, left: int, top: int, side: int) -> CrowdSample:
     short_y, short_x = side - image.shape[0], side - image.shape[1]
     if short_y or short_x:
         image = cv2.copyMakeBorder(image, 0, short_y, 0, short_x, cv2.BORDER_CONSTANT, value=0)
-    people = sample.people
-    if people is not None:
-        people = people.moved(np.ones(2), -np.array([left, top])).within((side, side))
-    return replace(sample, image=image, people=people, human_num=None)
+    sample = sample.moved(image, np.ones(2), -np.array([left, top]))
+    people = None if sample.people is None else sample.people.within(sample.size)
+    return replace(sample, people=people, human_num=None)
 
 
 @TRANSFORMS.register_module()
@@ -65,8 +63,6 @@ class RandomFlip:
     def __call__(self, sample: CrowdSample, rng: np.random.Generator) -> CrowdSample:
         if rng.random() >= self.probability:
             return sample
-        people = sample.people
-        if people is not None:
-            # A hair less than the width, so that x = 0 stays inside the half-open window.
-            people = people.moved(np.array([-1, 1]), np.array([sample.size[1] - 1e-9, 0]))
-        return replace(sample, image=cv2.flip(sample.image, 1), people=people)
+        # A hair less than the width, so that x = 0 stays inside the half-open window.
+        shift_px = np.array([sample.size[1] - 1e-9, 0])
+        return sample.moved(cv2.flip(sample.image, 1), np.array([-1, 1]), shift_px)

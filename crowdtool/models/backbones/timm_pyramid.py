@@ -136,3 +136,13 @@ class VGGPyramid(TimmPyramid):
     def forward(self, images: Tensor) -> list[Tensor]:
         maps = super().forward(images)
         return [*maps, self.extra_stage(maps[-1])]
+
+
+@MODELS.register_module()
+class DilatedResNet(TimmPyramid):
+    """ResNet-18 or 34 at stride 8 as MVDet has it: only a block's first convolution is dilated."""
+
+    def __init__(self, name: str = "resnet18.a1_in1k", pretrained: bool | str = True) -> None:
+        super().__init__(name, pretrained, strides=(8,), output_stride=8)
+        for block in (*self.net.layer3, *self.net.layer4):
+            block.conv2.dilation = block.conv2.padding = (1, 1)

@@ -12,7 +12,7 @@ from torch.func import functional_call
 from crowdtool.geometry import Grid
 from crowdtool.models.layers import conv_bn_relu, conv_relu
 from crowdtool.registry import MODELS
-from crowdtool.structures import CrowdSample, Prediction
+from crowdtool.structures import People, Prediction
 
 
 @MODELS.register_module()
@@ -49,7 +49,6 @@ class SteererHead(nn.Module):
         self.codec, self.criterion = MODELS.build(codec), MODELS.build(loss)
         self.density_scale, self.zoom = density_scale, upsample[0] * upsample[1]
         self.peak_threshold, self.coarse_peaks = peak_threshold, coarse_peaks
-        # Settings that change what the same weights mean. Checkpoints record them.
         self.meaning = {
             "quantity": self.codec.quantity,
             "density_scale": density_scale,
@@ -93,11 +92,11 @@ class SteererHead(nn.Module):
         return grid.with_cell(grid.cell * 2**level / self.zoom)
 
     def loss(
-        self, pyramid: Sequence[Tensor], grid: Grid, samples: Sequence[CrowdSample]
+        self, pyramid: Sequence[Tensor], grid: Grid, labels: Sequence[People]
     ) -> dict[str, Tensor]:
         levels = range(len(pyramid))
         grids = [self.map_grid(grid, level) for level in levels]
-        targets = self.codec.encode(samples, grids, pyramid[0].device)
+        targets = self.codec.encode(labels, grids, pyramid[0].device)
         maps = self(pyramid, levels)
         with torch.autocast(maps[0].device.type, enabled=False):
             return self.criterion(maps, [target * self.density_scale for target in targets])
@@ -123,6 +122,6 @@ class SteererHead(nn.Module):
                         *unpadded(density, grid, level), self.peak_threshold, block
                     )
                     points = np.concatenate([points, more[KDTree(points).query(more)[0] > apart]])
-                prediction.head_px = points
+                prediction.points = points
             predictions.append(prediction)
         return predictions

@@ -15,7 +15,10 @@ def poisson_deviance(prediction: Tensor, target: Tensor) -> Tensor:
     return prediction - target + torch.xlogy(target, target) - target * (prediction + 1e-6).log()
 
 
-ERRORS = {"squared": lambda prediction, target: (prediction - target) ** 2, "poisson": poisson_deviance}
+ERRORS = {
+    "squared": lambda prediction, target: (prediction - target) ** 2,
+    "poisson": poisson_deviance,
+}
 
 
 def region_scores(error: Tensor, target: Tensor, side: int) -> Tensor:
@@ -29,7 +32,10 @@ def region_scores(error: Tensor, target: Tensor, side: int) -> Tensor:
 
 
 def selective_inheritance_loss(
-    predictions: Sequence[Tensor], targets: Sequence[Tensor], region_cells: int, error: str = "squared"
+    predictions: Sequence[Tensor],
+    targets: Sequence[Tensor],
+    region_cells: int,
+    error: str = "squared",
 ) -> tuple[Tensor, Tensor]:
     """Each level's masked mean error (L,), and each region's winning level (B, h, w).
 
@@ -60,7 +66,9 @@ class SelectiveInheritanceLoss(nn.Module):
         total_weight: of an L1 loss on the finest map's mean over each quarter of a region.
     """
 
-    def __init__(self, region_cells: int = 256, error: str = "squared", total_weight: float = 0.0) -> None:
+    def __init__(
+        self, region_cells: int = 256, error: str = "squared", total_weight: float = 0.0
+    ) -> None:
         super().__init__()
         self.region_cells, self.total_weight = region_cells, total_weight
         self.error = check_choice("error", error, ERRORS)
@@ -73,6 +81,8 @@ class SelectiveInheritanceLoss(nn.Module):
         losses, _ = selective_inheritance_loss(predictions, targets, self.region_cells, self.error)
         terms = {f"loss_{level}": loss / 2**level for level, loss in enumerate(losses)}
         if self.total_weight:
-            excess = F.avg_pool2d(predictions[0] - targets[0], self.region_cells // 2, ceil_mode=True)
+            excess = F.avg_pool2d(
+                predictions[0] - targets[0], self.region_cells // 2, ceil_mode=True
+            )
             terms["loss_total"] = self.total_weight * excess.abs().mean()
         return terms

@@ -1,0 +1,16 @@
+# The light baseline with its schedule. A config adds the datasets.
+_base_ = ["runtime.py", "models/multiview_light.py", "datasets/rig.py", "schedules/short.py"]
+
+train_dataloader = dict(
+    sampler=dict(epoch_size=300),
+    dataset=dict(
+        cache_mb=1000,
+        pipeline=[
+            dict(type="EachView", transforms=[dict(type="RandomFlip"), dict(type="RandomColour")]),
+            dict(type="RandomGroundFlip"),
+            dict(type="RandomGroundPatches", side=200, count=1),
+        ],
+    ),
+)
+train_cfg = dict(max_epochs=5)
+default_hooks = dict(checkpoint=dict(metric="ground/moda", higher_is_better=True))

@@ -1,0 +1,57 @@
+"""What every single-image reader shares."""
+
+from abc import abstractmethod
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+from mmengine.logging import print_log
+from tqdm import tqdm
+
+from crowdtool.datasets.base import CrowdDataset
+from crowdtool.images import read_image
+from crowdtool.structures import CrowdSample, People
+
+FRAMES_FOR_MEANS = 5000
+
+
+class ImageDataset(CrowdDataset):
+    """A reader's frames are its image files, and it parses one frame's labels."""
+
+    has_volume = False
+
+    @abstractmethod
+    def read_labels(self, image: Path) -> tuple[People, int]:
+        """The people of a frame, and how many the dataset says that there are."""
+
+    def mean_volumes(self) -> dict[str, float]:
+        """Litres per person and per visible head, for the count x mean baselines."""
+        if not self.has_volume:
+            return {}
+        images = self.frames[:: -(-len(self) // FRAMES_FOR_MEANS)]
+        totals = np.zeros(3)
+        for image in tqdm(images, "Reading labels", delay=2):
+            people, human_num = self.read_labels(image)
+            totals += (people.volume_l or 0.0, human_num, people.count)
+        litres, persons, heads = totals.tolist()
+        divisors = {"litres_per_person": persons, "litres_per_head": heads}
+        return {name: litres / divisor for name, divisor in divisors.items() if divisor}
+
+    def load(self, index: int, rng: np.random.Generator | None) -> CrowdSample:
+        def read() -> CrowdSample:
+            image, (people, human_num) = read_image(path), self.read_labels(path)
+            source = path.relative_to(self.root).as_posix()
+            return CrowdSample(image, source, _pull_inside(people, image, source), human_num)
+
+        path = self.frames[index]
+        return self.sized(path, read)
+
+
+def _pull_inside(people: People, image: np.ndarray, source: str) -> People:
+    """Labelled totals are the truth, so a point just off the image moves onto its border."""
+    size = np.array(image.shape[1::-1])
+    beyond = ((people.head_px < 0) | (people.head_px > size)).any(1) & people.head_visible
+    if beyond.any():
+        print_log(f"{source}: {beyond.sum()} heads lie outside the image; counted.", "current")
+    keypoints = None if people.keypoints_px is None else people.keypoints_px.clip(0, size - 0.01)
+    return replace(people, head_px=people.head_px.clip(0, size - 0.01), keypoints_px=keypoints)

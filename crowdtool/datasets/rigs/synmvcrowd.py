@@ -1,0 +1,103 @@
+"""SynMVCrowd's layout, which the simulator's rigs write too, and CVCS."""
+
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from crowdtool.datasets.labels import label_array
+from crowdtool.datasets.rig_dataset import RigDataset, ViewLabels
+from crowdtool.datasets.simulated import provenance, resolve
+from crowdtool.files import read_json, reading
+from crowdtool.geometry import Grid
+from crowdtool.geometry.calibration import synmvcrowd_camera
+from crowdtool.registry import DATASETS
+from crowdtool.structures import GroundPeople
+
+HEAD_HEIGHT_M, MARGIN_M = 1.75, 5
+
+
+@DATASETS.register_module()
+class SynMVCrowd(RigDataset):
+    """Each scene's world is moved so that its map starts at (0, 0) and its heads are at 1.75 m.
+
+    Args:
+        data_root: a folder, or "simulate:PRESET" to render that preset on first use.
+        min_side_m: smaller maps are padded to this, as in the official code.
+    """
+
+    label_rule = "The truth is everyone whose head at least one of the drawn views sees."
+    how_to_get = (
+        "Download SynMVCrowd (https://github.com/zqyq/SynMVCrowd), "
+        "or make data with `crowdtool simulate rig_small --out FOLDER`."
+    )
+    skips_unreadable_images = True  # the release has some
+
+    def __init__(
+        self, data_root: str | Path, cell_m: float = 0.2, min_side_m: float = 40.6, **options: Any
+    ) -> None:
+        self.min_side_m = min_side_m
+        super().__init__(data_root=resolve(data_root), cell_m=cell_m, **options)
+
+    @property
+    def metainfo(self) -> dict[str, Any]:
+        return super().metainfo | {"simulated": True} | self.provenance
+
+    def list_scenes(self) -> list[Path]:
+        return list(self.numbered(self.root / self.split, [""]).values())
+
+    def label_path(self, frame: Path, view: int) -> Path:
+        return frame / "jsons" / f"{view}.json"
+
+    def list_frames(self) -> list[Path]:
+        self.provenance = provenance(self.root)
+        return [f for scene in self.list_scenes() for f in self.numbered(scene, [""]).values()]
+
+    def list_views(self, frame: Path) -> list[int]:
+        return list(self.numbered(frame / "jpgs", [".jpg"]))
+
+    def read_view(self, frame: Path, view: int) -> ViewLabels:
+        path = self.label_path(frame, view)
+        labels = read_json(path, "label file")
+        with reading(path, "label file"):
+            paras = label_array(labels["wld_map_paras"], (10,), "wld_map_paras").tolist()
+            _, per_m, pad_x, pad_y, quarter_y, quarter_x, _, heads_m, x_min, y_min = paras
+            sides_m = (4 * quarter_y - 2 * pad_y) / per_m, (4 * quarter_x - 2 * pad_x) / per_m
+            height_m, width_m = (max(int(side + 2 * MARGIN_M), self.min_side_m) for side in sides_m)
+            origin_m = np.array([x_min - MARGIN_M, y_min - MARGIN_M, heads_m - HEAD_HEIGHT_M])
+            height, width = labels.get("image_size", (1080, 1920))
+            seen = [p for p in labels["image_info"] if p["pixel"] is not None]
+            placed = [p for p in seen if p["world"] is not None and None not in p["world"]]
+            world_m = label_array([p["world"] for p in placed], (-1, 3), "world")
+            litres = None
+            if all("volume_l" in p for p in labels["image_info"]) and self.provenance:
+                litres = label_array([p["volume_l"] for p in placed], (-1,), "volume_l")
+            return ViewLabels(
+                frame / "jpgs" / f"{view}.jpg",
+                synmvcrowd_camera(labels, (height, width)).in_world(np.eye(3), origin_m),
+                Grid((height_m, width_m), self.cell_m, unit="m"),
+                label_array([p["idx"] for p in placed], (-1,), "idx"),
+                GroundPeople(world_m - origin_m, litres),
+                label_array([p["pixel"] for p in seen], (-1, 2), "pixel")[:, ::-1],
+            )
+
+
+@DATASETS.register_module()
+class CVCS(SynMVCrowd):
+    """Zhang et al., CVPR 2021. Its `val` folder is the test set; the last train scenes validate."""
+
+    how_to_get = "Download CVCS and its labels from its authors (https://github.com/zqyq)."
+    _LABELS = "100frames_labels_reproduce_640_480_CVCS"
+
+    def list_scenes(self) -> list[Path]:
+        self.labels = self.root / "labels" / self._LABELS
+        if (self.labels / self._LABELS).is_dir():
+            self.labels /= self._LABELS
+        images = self.root / "images" if (self.root / "images").is_dir() else self.root
+        scenes = list(
+            self.numbered(images / ("val" if self.split == "test" else "train"), [""]).values()
+        )
+        return scenes if self.split == "test" else self.held_out(scenes)
+
+    def label_path(self, frame: Path, view: int) -> Path:
+        return self.labels.joinpath(*frame.parts[-3:], "json_paras", f"{view}.json")

@@ -1,0 +1,89 @@
+"""Lens models. Each moves ideal points x / z, y / z to where the lens really puts them.
+
+Far from the axis a fitted model turns back towards the centre, and would draw ground from
+outside the frame into it. `distort` also says which points lie before that fold.
+"""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Protocol
+
+import numpy as np
+from numpy.polynomial.polynomial import polyval
+
+_RADII = np.tan(np.linspace(0, np.radians(89.9), 50_000))
+
+
+class Lens(Protocol):
+    def distort(self, ideal: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """(..., 2) to (..., 2), and (...) whether the model holds there."""
+
+
+def _rising(values: np.ndarray) -> int:
+    """The length of the run at the start that keeps rising."""
+    return int(np.append(np.diff(values) <= 0, True).argmax()) + 1
+
+
+@dataclass(frozen=True)
+class OpenCVLens:
+    """Coefficients in OpenCV's order; k4 to k6 are those of its rational model."""
+
+    k1: float = 0.0
+    k2: float = 0.0
+    p1: float = 0.0
+    p2: float = 0.0
+    k3: float = 0.0
+    k4: float = 0.0
+    k5: float = 0.0
+    k6: float = 0.0
+
+    def _gain(self, squared: np.ndarray) -> np.ndarray:
+        above, below = (1, self.k1, self.k2, self.k3), (1, self.k4, self.k5, self.k6)
+        return polyval(squared, above) / polyval(squared, below)
+
+    @cached_property
+    def fold_radius(self) -> float:
+        # The tangential terms pull inwards by at most 3 |p| r², so they can fold the image too.
+        inwards = 3 * np.hypot(self.p1, self.p2) * _RADII**2
+        return float(_RADII[_rising(_RADII * self._gain(_RADII**2) - inwards) - 1])
+
+    def distort(self, ideal: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        x, y = ideal[..., 0], ideal[..., 1]
+        squared = x * x + y * y
+        gain = self._gain(squared) + 2 * (self.p1 * y + self.p2 * x)
+        moved = np.stack([gain * x + self.p2 * squared, gain * y + self.p1 * squared], -1)
+        return moved, squared < self.fold_radius**2
+
+
+@dataclass(frozen=True)
+class TsaiLens:
+    """ideal = distorted (1 + kappa |distorted|²). `kappa` is Tsai's kappa1 times focal²."""
+
+    kappa: float
+
+    def distort(self, ideal: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        # The cubic's smallest positive root, in closed form.
+        t = np.maximum(
+            np.sqrt(6.75 * abs(self.kappa)) * np.hypot(ideal[..., 0], ideal[..., 1]), 1e-12
+        )
+        root = (
+            np.sinh(np.arcsinh(t) / 3) if self.kappa >= 0 else np.sin(np.arcsin(t.clip(0, 1)) / 3)
+        )
+        return ideal * (3 * root / t)[..., None], (t < 1) | (self.kappa >= 0)
+
+
+@dataclass(frozen=True)
+class CityStreetLens:
+    """As CityStreet's authors project: s g(s)² = r with g = 1 + k1 s + k2 s², then divide by g."""
+
+    k1: float
+    k2: float
+
+    def distort(self, ideal: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        gains = polyval(_RADII, (1, self.k1, self.k2))
+        radii = _RADII * gains**2
+        end = min(_rising(radii), _rising(radii / gains))
+        radius = np.hypot(ideal[..., 0], ideal[..., 1])
+        return ideal / np.interp(radius, radii[:end], gains[:end])[..., None], radius < radii[
+            end - 1
+        ]

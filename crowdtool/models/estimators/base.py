@@ -1,0 +1,40 @@
+"""What estimators share."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import torch
+from mmengine.model import BaseModel
+
+from crowdtool.registry import MODELS
+
+
+class Estimator(BaseModel):
+    """A model of named parts. Each is told the widths of its input, so no config repeats them."""
+
+    def __init__(self, data_preprocessor: dict[str, Any] | None) -> None:
+        super().__init__(MODELS.build(data_preprocessor or {"type": "ImagePreprocessor"}))
+
+    @staticmethod
+    def build(config: dict[str, Any] | None, in_channels: Sequence[int]) -> Any:
+        return config and MODELS.build(config, default_args={"in_channels": in_channels})
+
+    def finish(self, bn_momentum: float | None) -> None:
+        """Call once the parts are built.
+
+        `bn_momentum` replaces that of every batch norm. A total sums thousands of cells, so noise
+        in the running statistics shifts it; small batches need them averaged over more steps.
+        """
+        for module in self.modules():
+            if bn_momentum is not None and isinstance(module, torch.nn.BatchNorm2d):
+                module.momentum = bn_momentum
+        torch.nn.Module.to(self, memory_format=torch.channels_last)  # type: ignore[call-overload]
+
+    @property
+    def meaning(self) -> dict[str, Any]:
+        """Settings that change what the same weights mean. Checkpoints record them."""
+        return {
+            f"{name}.{setting}": value
+            for name, part in self.named_children()
+            for setting, value in getattr(part, "meaning", {}).items()
+        }

@@ -1,0 +1,64 @@
+"""Points from a map of people per cell."""
+
+import cv2
+import numpy as np
+
+from crowdtool.geometry import Grid
+from crowdtool.registry import MODELS
+
+
+def suppress(scores: np.ndarray, candidates: np.ndarray, radius_cells: float) -> np.ndarray:
+    """(M, 2) x, y of candidate cells, best first, each over `radius_cells` from all better ones."""
+    reach, (rows, cols) = int(radius_cells + 1e-6), np.nonzero(candidates)
+    disc = np.hypot(*np.ogrid[-reach : reach + 1, -reach : reach + 1]) <= radius_cells + 1e-6
+    covered, kept = np.zeros(np.add(scores.shape, 2 * reach), bool), []
+    order = np.argsort(-scores[rows, cols], kind="stable")
+    for row, col in zip(rows[order].tolist(), cols[order].tolist()):
+        if not covered[row + reach, col + reach]:
+            covered[row : row + len(disc), col : col + len(disc)] |= disc
+            kept.append((col + 0.5, row + 0.5))
+    return np.reshape(kept, (-1, 2))
+
+
+@MODELS.register_module()
+class RelativePeaks:
+    """As published: cells above `threshold` of the map's range, thinned to `radius` apart.
+
+    A map that is flat, or whose peak belongs to no one, has no points: normalising would find some.
+    """
+
+    def __init__(self, threshold: float = 0.2, radius: float = 0.5) -> None:
+        self.threshold, self.radius = threshold, radius
+
+    def __call__(self, density: np.ndarray, grid: Grid) -> np.ndarray:
+        above = density - density.min()
+        side = 2 * round(self.radius / grid.cell) + 1
+        # The fullest window of that radius must hold a tenth of a person.
+        anyone = (
+            cv2.boxFilter(
+                above, -1, (side, side), normalize=False, borderType=cv2.BORDER_CONSTANT
+            ).max()
+            >= 0.1
+        )
+        candidates = (above > self.threshold * above.max()) & anyone
+        return grid.from_cells(suppress(density, candidates, self.radius / grid.cell))
+
+
+@MODELS.register_module()
+class MassPeaks:
+    """Local maxima with at least `threshold` of a person nearby, thinned to `radius` apart.
+
+    Nearby mass is weighted by a Gaussian of peak 1 and deviation `window`, so the threshold means
+    the same in every frame, for sharp and for smooth maps. Lengths are in the grid's unit.
+    """
+
+    def __init__(self, threshold: float = 0.06, radius: float = 0.4, window: float = 0.1) -> None:
+        self.threshold, self.radius, self.window = threshold, radius, window
+
+    def __call__(self, density: np.ndarray, grid: Grid) -> np.ndarray:
+        sigma = self.window / grid.cell
+        profile = cv2.getGaussianKernel(2 * round(3 * sigma) + 1, sigma)
+        profile = profile / profile.max()
+        nearby = cv2.sepFilter2D(density, -1, profile, profile, borderType=cv2.BORDER_CONSTANT)
+        candidates = (nearby >= self.threshold) & (nearby == cv2.dilate(nearby, np.ones((3, 3))))
+        return grid.from_cells(suppress(nearby, candidates, self.radius / grid.cell))

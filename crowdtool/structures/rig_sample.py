@@ -1,0 +1,68 @@
+"""One instant seen by several calibrated cameras."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from crowdtool.errors import InputError
+from crowdtool.geometry import Camera, Grid
+from crowdtool.structures.crowd_sample import CrowdSample, Prediction
+
+
+@dataclass(frozen=True)
+class GroundPeople:
+    """N people in the world. It answers the same questions as `People`, in metres."""
+
+    position_m: np.ndarray  # (N, 3) the labelled point: the head or the feet, by dataset
+    body_volume_l: np.ndarray | None = None  # (N,)
+
+    def __len__(self) -> int:
+        return len(self.position_m)
+
+    def __getitem__(self, rows: np.ndarray) -> "GroundPeople":
+        litres = self.body_volume_l
+        return GroundPeople(self.position_m[rows], None if litres is None else litres[rows])
+
+    @property
+    def count(self) -> int:
+        return len(self)
+
+    @property
+    def volume_l(self) -> float | None:
+        return None if self.body_volume_l is None else float(self.body_volume_l.sum())
+
+    def weighted_points(self, quantity: str) -> tuple[np.ndarray, np.ndarray]:
+        """(N, 2) positions and (N,) amounts. On the ground, volume is always the whole body's."""
+        amounts = np.ones(len(self)) if quantity == "count" else self.body_volume_l
+        if amounts is None:
+            raise InputError(f"The model learns '{quantity}', but this dataset has no volumes.")
+        return self.position_m[:, :2], amounts
+
+
+@dataclass
+class RigSample:
+    """Views, each with its camera, and the people on the ground that they watch."""
+
+    views: list[CrowdSample]
+    ground: Grid
+    source: str = ""
+    people: GroundPeople | None = None
+    patches: list[Grid] | None = None  # the parts of the ground to train on; None is all of it
+    prediction: Prediction | None = None
+
+    @property
+    def labels(self) -> GroundPeople:
+        if self.people is None:
+            raise InputError(f"{self.source or 'This sample'} has no labels to train or score on.")
+        return self.people
+
+    @property
+    def human_num(self) -> int:
+        return self.labels.count
+
+    @property
+    def cameras(self) -> list[Camera]:
+        cameras = [view.camera for view in self.views if view.camera is not None]
+        if len(cameras) < len(self.views):
+            raise InputError(f"{self.source or 'This sample'} has a view without a camera.")
+        return cameras
