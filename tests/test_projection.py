@@ -63,8 +63,9 @@ def test_ties_go_to_one_view_and_wild_positions_are_padding(on_backend):
     assert on_backend(project_views, features, grid[:, :0]).shape == (1, 0, 4)
 
 
-def test_threads_agree_with_the_reference():
-    features, *rest = inputs(2, 4, 50, (70, 80))
+@pytest.mark.parametrize("channels", [24, 50])
+def test_threads_agree_with_the_reference(channels):
+    features, *rest = inputs(2, 4, channels, (70, 80))
     results = [
         project_views(features, *rest, "mean", backend=name) for name in ("cpu", "reference")
     ]

@@ -124,6 +124,8 @@ def test_browse_draws_samples_beside_targets(tmp_path, cli, monkeypatch):
         ("model.head.type=SteerHead", "Did you mean 'SteererHead'"),
         ("optim_wrapper.optimizer.type=adamw", "Did you mean 'AdamW'"),
         ("train_dataloader.dataset.maxside=5", "Did you mean 'max_side'"),
+        ("train_cfg.max_epoch=5", "max_epoch"),
+        ("model.neck.type=RandomFlip", "RandomFlip"),
         ("model.backbone.name=resnett18", "Did you mean 'resnet18'"),
         ("model.head.codec.quantity=volume", "Unknown quantity"),
         ("model.backbone.pretrained=/no/weights.safetensors", "does not exist"),

@@ -17,6 +17,7 @@ def run(args: Namespace) -> None:
     from tqdm import tqdm
 
     from crowdtool.datasets import SeededSampler
+    from crowdtool.engine.config import building
     from crowdtool.errors import InputError
     from crowdtool.images import write_jpeg
     from crowdtool.registry import DATASETS, MODELS
@@ -25,8 +26,9 @@ def run(args: Namespace) -> None:
     if args.count < 1:
         raise InputError(f"--count must be at least 1, got {args.count}.")
     config = read_config(args)
-    model = MODELS.build(config.model)
-    dataset = DATASETS.build(config[f"{args.split}_dataloader"].dataset)
+    with building(config):
+        model = MODELS.build(config.model)
+        dataset = DATASETS.build(config[f"{args.split}_dataloader"].dataset)
     out, codec = args.out or Path(config.work_dir, "browse"), model.head.codec
     draws = SeededSampler(dataset, config.randomness.seed or 0, epoch_size=args.count)
     for number, draw in enumerate(tqdm(draws, "Drawing", delay=2)):

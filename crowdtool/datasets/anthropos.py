@@ -33,7 +33,7 @@ class AnthroposV(ImageDataset):
         litres_per_unit: the unit of the shares, cubic metres by default.
     """
 
-    has_volume = True
+    has_volume = simulated = True
     how_to_get = (
         "Download ANTHROPOS-V (https://github.com/colloroneluca/Crowd-Volume-Estimation), "
         "or make data with `crowdtool simulate demo --out FOLDER`."

@@ -28,6 +28,7 @@ class CrowdDataset(Dataset[Any], ABC):
 
     label_rule: str  # printed in reports
     how_to_get: str  # what to do when the folder is missing
+    simulated = False  # whether its images are rendered
 
     def __init__(
         self,
@@ -68,7 +69,7 @@ class CrowdDataset(Dataset[Any], ABC):
         """The protocol, as reports print it."""
         return {
             "dataset": type(self).__name__,
-            "simulated": False,
+            "simulated": self.simulated,
             "split": self.split,
             "frames": len(self),
             "label_rule": self.label_rule,

@@ -1,6 +1,9 @@
 """Finding, overriding and checking a config before any long work starts."""
 
 import inspect
+import re
+from collections.abc import Iterator
+from contextlib import contextmanager
 from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
@@ -68,6 +71,23 @@ def load_config(name: str | Path, overrides: dict[str, Any] | None = None) -> Co
     for key, value in config.items():
         _check_components(value, f"{path}: {key}", components)
     return config
+
+
+@contextmanager
+def building(config: Config) -> Iterator[None]:
+    """Settings that only mmengine's or torch's own classes can judge fail as they are built."""
+    try:
+        yield
+    except (TypeError, KeyError) as error:
+        cause = re.search(
+            r".*(unexpected keyword|required .*argument|is not in the \S+ registry).*?(\. |$)",
+            str(error),
+        )
+        if cause is None:
+            raise
+        raise InputError(
+            f"{config.filename}: {cause[0].strip(' .')}. Correct that setting."
+        ) from error
 
 
 def _components() -> dict[str, list[Any]]:

@@ -59,7 +59,7 @@ class TrainingRecordHook(Hook):
     ) -> None:
         if not torch.isfinite(outputs["loss"]):
             raise InputError(
-                f"The loss became {float(outputs['loss'])} at iteration {runner.iter + 1}. Saved "
+                f"The loss became {outputs['loss'].item()} at iteration {runner.iter + 1}. Saved "
                 "checkpoints are untouched. Lower optim_wrapper.optimizer.lr, or drop --amp."
             )
         runner.record["training_s"] = time.perf_counter() - self.started

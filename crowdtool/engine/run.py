@@ -7,6 +7,7 @@ from typing import Any
 import torch
 from mmengine.config import Config
 
+from crowdtool.engine.config import building
 from crowdtool.engine.hooks import LAST
 from crowdtool.engine.runner import CrowdRunner
 
@@ -22,10 +23,11 @@ def train(config: Config, *, resume: bool = False, amp: bool = False) -> CrowdRu
     if amp:
         wrapper = "AmpOptimWrapper" if torch.cuda.is_available() else "CpuAmpOptimWrapper"
         config.optim_wrapper.type = wrapper
-    runner = CrowdRunner.from_cfg(config)
-    if resume and not config.resume:
-        runner.logger.info(f"{work_dir} has no {LAST} yet, so training starts from the beginning")
-    runner.train()
+    with building(config):
+        runner = CrowdRunner.from_cfg(config)
+        if resume and not config.resume:
+            runner.logger.info(f"{work_dir} has no {LAST} yet, so training starts afresh")
+        runner.train()
     return runner
 
 
@@ -35,6 +37,7 @@ def test(config: Config, checkpoint: str | Path, show_dir: str | None = None) ->
     config.load_from, config.resume = str(checkpoint), False
     if show_dir is not None:
         config.merge_from_dict({"default_hooks.report.show_dir": show_dir})
-    runner = CrowdRunner.from_cfg(config)
-    runner.load_or_resume()  # a wrong checkpoint stops the test before its data is made
-    return runner.test()
+    with building(config):
+        runner = CrowdRunner.from_cfg(config)
+        runner.load_or_resume()  # a wrong checkpoint stops the test before its data is made
+        return runner.test()

@@ -93,8 +93,8 @@ def _cell(value: Any) -> str:
 
 
 def _describe(data: dict[str, Any]) -> str:
-    kind = "simulated data" if data["simulated"] else "as distributed"
-    return f"{data['dataset']} ({kind}), {data['split']} split, {data['frames']:,} frames"
+    kind = " (simulated data)" if data["simulated"] else ""
+    return f"{data['dataset']}{kind}, {data['split']} split, {data['frames']:,} frames"
 
 
 def _protocol(report: dict[str, Any]) -> dict[str, str]:

@@ -31,6 +31,7 @@ class SynMVCrowd(RigDataset):
         "Download SynMVCrowd (https://github.com/zqyq/SynMVCrowd), "
         "or make data with `crowdtool simulate rig_small --out FOLDER`."
     )
+    simulated = True
     skips_unreadable_images = True  # the release has some
 
     def __init__(
@@ -41,7 +42,7 @@ class SynMVCrowd(RigDataset):
 
     @property
     def metainfo(self) -> dict[str, Any]:
-        return super().metainfo | {"simulated": True} | self.provenance
+        return super().metainfo | self.provenance
 
     def list_scenes(self) -> list[Path]:
         return list(self.numbered(self.root / self.split, [""]).values())
@@ -70,7 +71,7 @@ class SynMVCrowd(RigDataset):
             placed = [p for p in seen if p["world"] is not None and None not in p["world"]]
             world_m = label_array([p["world"] for p in placed], (-1, 3), "world")
             litres = None
-            if all("volume_l" in p for p in labels["image_info"]) and self.provenance:
+            if "image_size" in labels:  # the simulator wrote it
                 litres = label_array([p["volume_l"] for p in placed], (-1,), "volume_l")
             return ViewLabels(
                 frame / "jpgs" / f"{view}.jpg",

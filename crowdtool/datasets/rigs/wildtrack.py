@@ -89,6 +89,7 @@ class Wildtrack(_PositionDataset):
 class MultiviewX(_PositionDataset):
     """Hou et al., ECCV 2020. Its world is left-handed, so our y is 16 m minus its Y."""
 
+    simulated = True
     how_to_get = "Download MultiviewX (https://github.com/hou-yz/MVDet)."
     first_frames, area_m = (324, 360), ((16.0, 25.0), (0.0, 0.0))
 

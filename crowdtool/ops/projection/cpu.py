@@ -1,6 +1,7 @@
 """Projection with Numba. Channels are last, so every inner loop is one SIMD run."""
 
 import math
+from typing import Any
 
 import numpy as np
 import torch
@@ -11,6 +12,7 @@ from crowdtool.ops.backends import run_split
 from crowdtool.ops.projection.reference import MAX, STACK
 
 CHANNEL_STEP = 16  # threads split the channels at whole cache lines
+Index: Any = np.uint64  # unsigned, so that Numba adds no check for a negative index
 
 
 @njit(cache=True, nogil=True, inline="always")
@@ -24,13 +26,20 @@ def _axis(place: float, length: int) -> tuple[int, int, float, float]:
 
 
 @njit(cache=True, nogil=True, inline="always")
-def _taps(view: np.ndarray, x: float, y: float, scale: float) -> tuple:
-    """The four pixels' channel vectors in one (h, w, C) view, and their four weights."""
-    left, right, to_left, to_right = _axis(x, view.shape[1])
-    top, bottom, to_top, to_bottom = _axis(y, view.shape[0])
-    real, upper, lower = view.dtype.type, scale * to_top, scale * to_bottom
+def _taps(pixels: np.ndarray, view: int, x: float, y: float, scale: float) -> tuple:
+    """Where the four pixels start in the flattened (V, h, w, C) array, and their four weights."""
+    _, height, width, channels = pixels.shape
+    left, right, to_left, to_right = _axis(x, width)
+    top, bottom, to_top, to_bottom = _axis(y, height)
+    real, upper, lower = pixels.dtype.type, scale * to_top, scale * to_bottom
+    top, bottom = (view * height + top) * width, (view * height + bottom) * width
     return (
-        (view[top, left], view[top, right], view[bottom, left], view[bottom, right]),
+        (
+            Index((top + left) * channels),
+            Index((top + right) * channels),
+            Index((bottom + left) * channels),
+            Index((bottom + right) * channels),
+        ),
         (
             real(upper * to_left),
             real(upper * to_right),
@@ -52,47 +61,41 @@ def _forward(
     seen: np.ndarray,
     mode: int,
 ) -> None:
-    channels = pixels.shape[3]
+    flat, channels = pixels.ravel(), Index(pixels.shape[3])
     for cell in range(start, stop):
         for layer in range(len(out)):
-            out[layer, cell] = 0
+            for k in range(channels):
+                out[layer, cell, k] = 0
         first = True
         for view in range(len(pixels)):
             if not seen[view, cell]:
                 continue
-            x, y = places[view, cell, 0], places[view, cell, 1]
-            (a, b, c, d), (wa, wb, wc, wd) = _taps(pixels[view], x, y, scales[view, cell])
-            line = out[view if mode == STACK else 0, cell]
-            if mode == MAX and not first:
-                best, mark = winners[cell], np.uint8(view)
+            x, y, mark = places[view, cell, 0], places[view, cell, 1], np.uint8(view)
+            (a, b, c, d), (wa, wb, wc, wd) = _taps(pixels, view, x, y, scales[view, cell])
+            if mode == MAX:
                 for k in range(channels):
-                    value, so_far, leader = (
-                        wa * a[k] + wb * b[k] + wc * c[k] + wd * d[k],
-                        line[k],
-                        best[k],
+                    value = (
+                        wa * flat[a + k] + wb * flat[b + k] + wc * flat[c + k] + wd * flat[d + k]
                     )
-                    wins = (value > so_far) | (value != value)  # not-a-number spreads, as in torch
-                    line[k] = value if wins else so_far
-                    best[k] = mark if wins else leader
+                    so_far, leader = out[0, cell, k], winners[cell, k]
+                    wins = first | (value > so_far) | (value != value)  # not-a-number spreads
+                    out[0, cell, k] = value if wins else so_far
+                    winners[cell, k] = mark if wins else leader
             else:
+                layer = view if mode == STACK else 0
                 for k in range(channels):
-                    line[k] += wa * a[k] + wb * b[k] + wc * c[k] + wd * d[k]
-                if mode == MAX:
-                    winners[cell] = view
+                    value = (
+                        wa * flat[a + k] + wb * flat[b + k] + wc * flat[c + k] + wd * flat[d + k]
+                    )
+                    out[layer, cell, k] += value
             first = False
-
-
-@njit(cache=True, nogil=True, fastmath=True, inline="always")
-def _add(target: np.ndarray, weight: float, values: np.ndarray) -> None:
-    if weight != 0:
-        for k in range(len(values)):
-            target[k] += weight * values[k]
 
 
 @njit(cache=True, nogil=True, fastmath=True)
 def _backward(
     start: int,
     stop: int,
+    by_view: bool,
     to_pixels: np.ndarray,
     to_scales: np.ndarray,
     grad: np.ndarray,
@@ -103,38 +106,38 @@ def _backward(
     seen: np.ndarray,
     mode: int,
 ) -> None:
-    """One thread owns a range of channels, so no two add to the same value.
+    """One thread owns a range of views or of channel steps, so no two add to the same value.
 
-    `to_scales` is (1 per channel step, V, N), of which a thread fills its first; or it is empty.
+    `to_scales` is (1 per view or step, V, N), of which a thread fills its first; or it is empty.
     """
-    low, high = start * CHANNEL_STEP, min(stop * CHANNEL_STEP, pixels.shape[3])
-    incoming, own = np.empty(high - low, pixels.dtype), np.empty(high - low, pixels.dtype)
-    real = pixels.dtype.type
+    views = range(start, stop) if by_view else range(len(pixels))
+    low = Index(0 if by_view else start * CHANNEL_STEP)
+    count = Index(pixels.shape[3] if by_view else min(stop * CHANNEL_STEP, pixels.shape[3])) - low
+    incoming, own = np.empty(count, pixels.dtype), np.empty(count, pixels.dtype)
+    flat, to_flat, real = pixels.ravel(), to_pixels.ravel(), pixels.dtype.type
     for cell in range(seen.shape[1]):
         loaded = False
-        for view in range(len(pixels)):
+        for view in views:
             if not seen[view, cell]:
                 continue
             if mode == STACK or not loaded:
-                source, loaded = grad[view if mode == STACK else 0, cell, low:high], True
-                for k in range(len(source)):
-                    incoming[k] = source[k]
+                layer, loaded = view if mode == STACK else 0, True
+                for k in range(count):
+                    incoming[k] = own[k] = grad[layer, cell, low + k]
             if mode == MAX:
-                best, mark = winners[cell, low:high], np.uint8(view)
-                for k in range(len(best)):
+                for k in range(count):
                     value = incoming[k]
-                    own[k] = value if best[k] == mark else real(0)
-            share = own if mode == MAX else incoming
+                    own[k] = value if winners[cell, low + k] == np.uint8(view) else real(0)
             x, y = places[view, cell, 0], places[view, cell, 1]
-            targets, weights = _taps(to_pixels[view], x, y, scales[view, cell])
+            starts, weights = _taps(pixels, view, x, y, 1.0)
             for tap in range(4):
-                _add(targets[tap][low:high], weights[tap], share)
-            if to_scales.size:
-                sources, weights = _taps(pixels[view], x, y, 1.0)
-                for tap in range(4):
-                    values, total = sources[tap][low:high], real(0)
-                    for k in range(len(values)):
-                        total += values[k] * share[k]
+                at, weight = starts[tap] + low, weights[tap] * scales[view, cell]
+                for k in range(count):
+                    to_flat[at + k] += weight * own[k]
+                if to_scales.size:
+                    total = real(0)
+                    for k in range(count):
+                        total += flat[at + k] * own[k]
                     to_scales[start, view, cell] += weights[tap] * total
 
 
@@ -162,14 +165,10 @@ def backward(
     seen: Tensor,
     mode: int,
 ) -> None:
-    steps = -(-pixels.shape[3] // CHANNEL_STEP)
-    partial = to_scales.new_zeros(steps, *to_scales.shape)
+    by_view = pixels.shape[3] <= 2 * CHANNEL_STEP  # too few channels to share out
+    jobs = len(pixels) if by_view else -(-pixels.shape[3] // CHANNEL_STEP)
+    partial = to_scales.new_zeros(jobs, *to_scales.shape)
     tensors = to_pixels, partial, grad, winners, pixels, scales, places, seen
-    run_split(
-        _backward,
-        steps,
-        seen.numel() * pixels.shape[3],
-        *(t.detach().numpy() for t in tensors),
-        mode,
-    )
+    arrays = [tensor.detach().numpy() for tensor in tensors]
+    run_split(_backward, jobs, seen.numel() * pixels.shape[3], by_view, *arrays, mode)
     torch.sum(partial, 0, out=to_scales)
