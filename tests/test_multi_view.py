@@ -152,6 +152,9 @@ def test_every_frame_counts(tmp_path, cli, cli_error):
         -50,
         75,
     ]
+    for text, cause in ("y,x,frame\n0,5,1\n", "order"), ("frame,x,y\n1,n/a,0\n", "line 2"):
+        found.write_text(text)
+        assert cause in cli_error("score", "--format", "mvdet", truth, found)
     found.write_text("")
     assert "--frames" in cli_error("score", "--format", "mvdet", truth, found)
     assert "fn: 4" in cli("score", "--format", "mvdet", truth, found, "--frames", 1, 4)

@@ -80,7 +80,7 @@ class RigDataset(CrowdDataset):
     def metainfo(self) -> dict[str, Any]:
         views = "all views" if self.views is None else f"{self.views} seeded views"
         pitch = "" if self.pitch_deg is None else f" pitched within {self.pitch_deg} degrees"
-        rule = f"{self.draws} samples per frame of {views}{pitch}; {self.cell_m:g} m cells."
+        rule = f"{views}{pitch}; samples per frame: {self.draws}; {self.cell_m:g} m cells."
         return super().metainfo | {"frames": len(self.frames), "views": rule}
 
     def __len__(self) -> int:

@@ -25,8 +25,11 @@ def read_number_lines(path: Path) -> Iterator[tuple[str, np.ndarray]]:
         try:
             values = _numbers(line)
         except ValueError as error:
-            if started or re.match(r"\W*\d+[\s,;]+\d", line):
+            if started or re.match(r"\W*\d", line):
                 raise InputError(f"{where}: {error}. Only numbers belong here.") from error
+            names = re.findall(r"[a-z]+", line.lower())
+            if {"x", "y"} <= set(names) and not 0 < names.index("x") < names.index("y"):
+                raise InputError(f"{where}: put the columns in the order id, x, y.") from error
             continue
         if len(values):
             if not np.abs(values).max() < 1e12 or values[0] % 1:

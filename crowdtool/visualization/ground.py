@@ -85,8 +85,10 @@ def _draw_plan(
         ends = np.rint(np.array([corner, corner + patch.size[::-1]]) * zoom).astype(int).tolist()
         cv2.rectangle(plan, ends[0], ends[1], LINES)
     for points_m, colour in marks:
-        draw_points(plan, ground.to_cells(points_m[:, :2]) * zoom, colour, ring=True)
-    return plan[::-1]  # rows grow with y, so this puts north up
+        radius_px = max(4, round(0.25 / ground.cell * zoom))
+        for centre in (ground.to_cells(points_m[:, :2]) * zoom).astype(int).tolist():
+            cv2.circle(plan, centre, radius_px, colour, 2, cv2.LINE_AA)
+    return plan[::-1]  # rows grow with y, so this puts y up
 
 
 def _padded(image: np.ndarray, height: int, width: int) -> np.ndarray:
