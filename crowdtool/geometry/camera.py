@@ -8,6 +8,11 @@ from numpy.typing import ArrayLike
 from crowdtool.geometry.lenses import Lens
 
 
+def _affine(matrix: np.ndarray, points: np.ndarray, shift: np.ndarray) -> np.ndarray:
+    # Not matmul: BLAS threads keep spinning after it, and take the cores from torch's.
+    return (np.einsum("ij,jn->in", matrix, np.ascontiguousarray(points.T)) + shift[:, None]).T
+
+
 @dataclass(frozen=True, eq=False)
 class Camera:
     """Camera axes are x right, y down, z forward; pixel centres lie at +0.5."""
@@ -68,11 +73,11 @@ class Camera:
 
         It sees those in front of it, before the lens model folds back, and inside the frame.
         """
-        local = points_m.reshape(-1, 3) @ self.rotation.T + self.translation_m
+        local = _affine(self.rotation, points_m.reshape(-1, 3), self.translation_m)
         with np.errstate(all="ignore"):  # points level with the camera are masked below
             ideal = local[:, :2] / local[:, 2:]
             bent, unfolded = (ideal, True) if self.lens is None else self.lens.distort(ideal)
-            pixels = bent @ self.intrinsics[:2, :2].T + self.intrinsics[:2, 2]
+            pixels = _affine(self.intrinsics[:2, :2], bent, self.intrinsics[:2, 2])
         (x, y), (height, width), shape = pixels.T, self.size, points_m.shape[:-1]
         seen = (local[:, 2] > 0) & unfolded & (x >= 0) & (x < width) & (y >= 0) & (y < height)
         return pixels.reshape(*shape, 2), local[:, 2].reshape(shape), seen.reshape(shape)
