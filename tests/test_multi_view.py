@@ -80,7 +80,7 @@ def test_tiles_do_not_change_the_map(sample):
 
 def test_a_cell_receives_the_features_at_its_projection(sample):
     camera, neck = sample.cameras[0], GroundProjection([2], channels=4, heights_m=(0.0, 1.7))
-    neck.merge = torch.nn.Identity()
+    neck.eval().merge = torch.nn.Identity()
     # Each feature holds its own centre's pixel coordinates; the map is padded beyond the image.
     centres = torch.meshgrid(4 * torch.arange(32.0) + 2, 4 * torch.arange(20.0) + 2, indexing="xy")
     for _ in range(2):  # the second call is served by the cache

@@ -37,16 +37,17 @@ class GroundProjection(nn.Module):
         """Pixels (H, W, Z, 2) and which are seen. A fixed rig works them out once."""
         key = camera.matrix.tobytes(), camera.size, camera.lens, device
         key += grid.size, grid.cell, grid.origin, np.asarray(grid.elevation_m).tobytes()  # type: ignore[assignment]
-        if key not in self._located:
-            pixels, _, seen = camera.locate(grid.world_points_m(self.heights_m))
-            self._cached_cells += seen.size
+        if key in self._located:
+            return self._located[key]
+        pixels, _, seen = camera.locate(grid.world_points_m(self.heights_m))
+        found = torch.from_numpy(pixels).float().to(device), torch.from_numpy(seen).to(device)
+        # Patches and flips seldom repeat in training, and keeping them fragments the heap.
+        if not self.training:
             if self._cached_cells > CACHE_CELLS:
-                self._located, self._cached_cells = {}, seen.size
-            self._located[key] = (
-                torch.from_numpy(pixels).float().to(device),
-                torch.from_numpy(seen).to(device),
-            )
-        return self._located[key]
+                self._located, self._cached_cells = {}, 0
+            self._located[key] = found
+            self._cached_cells += seen.size
+        return found
 
     def forward(self, views: Tensor, stride: int, cameras: Sequence[Camera], grid: Grid) -> Tensor:
         """(V, C, h, w) features, one per `stride` pixels, to (1, channels, H, W) on `grid`."""
