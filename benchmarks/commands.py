@@ -32,9 +32,7 @@ def ten_times(path, folder):
 def training_overhead(folder):
     """Everything in a whole run but the network's passes: data, targets, loss, steps, saving."""
     runner = CrowdRunner.from_cfg(
-        load_config(
-            "steerer_v", {"work_dir": folder, "log_level": "WARNING", "train_cfg.max_epochs": 2}
-        )
+        load_config("steerer_v", {"work_dir": folder, "log_level": "WARNING"})
     )
     runner.optim_wrapper = runner.build_optim_wrapper(runner.optim_wrapper)
     spent = {"network": 0.0, "run": 0.0}

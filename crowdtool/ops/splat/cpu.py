@@ -105,7 +105,7 @@ def splat(
     batch_size, height, width = shape
     out = weights.new_empty(batch_size, weights.shape[1], height, width)
     arrays = [t.detach().numpy() for t in (out, weights, points, sigmas, radii, maps)]
-    work = out.numel() / 4 + 50 * weights.numel()
+    work = out.numel() / 4 + 200 * weights.numel()
     run_split(_splat_bands, batch_size * -(-height // BAND_ROWS), work, *arrays)
     return out
 
