@@ -13,7 +13,7 @@ from pathlib import Path
 
 FAMILIES = {
     "volume": (
-        ["steerer_v", "steerer_head_light", "count_x_mean_light"],
+        ["steerer_v", "steerer_head_light", "count_x_mean_light", "gauge_light_demo"],
         [
             "volume/mae",
             "volume/pp_mae",
@@ -23,7 +23,8 @@ FAMILIES = {
         ],
     ),
     "multiview": (
-        [f"light_small{name}" for name in ("", "_no_selection", "_mse", "_mse_no_selection")],
+        [f"light_small{name}" for name in ("", "_no_selection", "_mse", "_mse_no_selection")]
+        + ["gauge_light_rig_small"],
         [f"ground/{name}" for name in ("moda", "modp", "precision", "recall", "f1")]
         + [f"count/{name}" for name in ("mae", "nae", "rmse")],
     ),

@@ -164,10 +164,11 @@ def check_model(name, device, timed):
     for place in ("cpu", device):
         model.to(place).eval()
         with torch.no_grad():
-            loss = model(**model.data_preprocessor(batch), mode="loss")["loss_0"]
+            loss = model(**model.data_preprocessor(batch), mode="loss")
+            loss = torch.stack(list(loss.values()))
             results.append((loss, model.test_step(batch)[0].prediction.density))
     close(*results, rtol=2e-2, atol=1e-4)
-    crop = config.train_dataloader.dataset.pipeline[0].size
+    crop = config.get("crops", config.train_dataloader.dataset).pipeline[0].size
     batch = samples(config.train_dataloader.batch_size, (crop, crop)) if timed else batch
     check_steps(name, model, batch, samples(1, (1080, 1920)), timed)
 
@@ -191,21 +192,24 @@ def check_steps(name, model, batch, test_batch, timed):
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--dry-run", action="store_true")
-    timed = not parser.parse_args().dry_run
+    parser.add_argument("--only", nargs="+", help="the names of some checks")
+    timed = not (args := parser.parse_args()).dry_run
     if timed and not torch.cuda.is_available():
         return "No CUDA device was found, so nothing was checked."
     os.environ["TRITON_INTERPRET"] = "0" if timed else "1"
     torch.manual_seed(0)
     torch.backends.cudnn.allow_tf32 = False  # so that values can be compared with the CPU's
     print(torch.cuda.get_device_name() if timed else "Dry run on the CPU", torch.__version__)
-    models = ["steerer_v", "steerer_light_shb", *["steerer_v_hrnet_w48"] * timed]
+    models = ["steerer_v", "gauge", *["steerer_v_hrnet_w48"] * timed]
     checks = {"splat": check_splat, "projection": check_projection, "transport": check_transport}
     checks |= {"body": check_body, "light_small": partial(check_rig_model, "light_small")}
+    checks |= {"gauge_multiview": partial(check_rig_model, "gauge_multiview")}
     checks |= {"baseline": partial(check_rig_model, "baseline")} if timed else {}
+    checks |= {name: partial(check_model, name) for name in models}
     failed = False
-    for name, check in (checks | {name: partial(check_model, name) for name in models}).items():
+    for name in args.only or checks:
         try:
-            check("cuda" if timed else "cpu", timed)
+            checks[name]("cuda" if timed else "cpu", timed)
             print(f"ok      {name}")
         except Exception:
             traceback.print_exc()

@@ -10,8 +10,8 @@ from timing import compare
 
 from crowdtool.geometry import Grid
 from crowdtool.ops import project_views
+from crowdtool.simulation.cameras import build_site
 from crowdtool.simulation.recipe import preset
-from crowdtool.simulation.rigs import build_site
 
 
 def grid_sample_max(features, grid, valid):

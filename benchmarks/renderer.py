@@ -4,27 +4,25 @@ Needs `pip install -e ".[benchmarks]"`. Rays are made before the clock starts.
 """
 
 import os
-from dataclasses import replace
 
 import numpy as np
 from embreex import mesh_construction, rtcore_scene
 from timing import compare
 
-from crowdtool.simulation.raster import rasterize
 from crowdtool.simulation.recipe import preset
+from crowdtool.simulation.rendering.raster import rasterize
+from crowdtool.simulation.rendering.world import batches
 from crowdtool.simulation.simulator import FrameId, Simulator
 
 
 def run(people, size, **camera):
-    recipe = replace(
-        preset("demo"), people=(people // 2, people), size=size, characters=(people,) * 3, **camera
-    )
-    simulator = Simulator(recipe, 0)
-    world, view = max(
-        (simulator.frame(FrameId("train", 0, frame)) for frame in range(4)),
-        key=lambda f: len(f[1].occlusion),
-    )
-    mesh, camera = world.mesh, view.camera
+    recipe = preset("demo", people=(people, people), size=size, **camera)
+    frame = Simulator(recipe, 0).frame(FrameId("train", 0, 0))
+    drawn, camera = batches(frame.world.crowd, frame.world.mesh), frame.shot.cameras[0]
+    (bodies, body_faces), (scenery, scenery_faces) = drawn
+    starts = np.arange(people + 1, dtype=np.int32) * bodies.shape[1]
+    vertices = np.vstack([bodies.reshape(-1, 3), scenery[0]])
+    faces = np.vstack([*(body_faces + start for start in starts[:-1]), scenery_faces + starts[-1]])
     pixels = np.dstack(
         [*np.meshgrid(np.arange(size[1]) + 0.5, np.arange(size[0]) + 0.5), np.ones(size)]
     )
@@ -35,14 +33,14 @@ def run(people, size, **camera):
 
     def build():
         scene = rtcore_scene.EmbreeScene()
-        mesh_construction.TriangleMesh(scene, mesh.vertices_m, mesh.faces)
+        mesh_construction.TriangleMesh(scene, vertices, faces)
         return scene
 
     built = build()
-    agree = (built.run(origins, rays).reshape(size) == rasterize(mesh, camera).face).mean()
+    agree = (built.run(origins, rays).reshape(size) == rasterize(drawn, camera).face).mean()
     compare(
-        f"{len(view.occlusion)} people, {size[1]} x {size[0]}, {agree:.2%} of pixels agree",
-        lambda: rasterize(mesh, camera),
+        f"{people} people, {size[1]} x {size[0]}, {agree:.2%} of pixels agree",
+        lambda: rasterize(drawn, camera),
         embree=lambda: build().run(origins, rays),
         embree_further_views=lambda: built.run(origins, rays),
     )

@@ -1,12 +1,14 @@
 """Reading with errors that name the file, and writing that never leaves half a file."""
 
-import json
 import os
+import re
 import uuid
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
+
+import orjson
 
 from crowdtool.errors import InputError
 
@@ -45,7 +47,7 @@ def read_text(path: Path, what: str) -> str:
 
 def read_json(path: Path, what: str) -> Any:
     with reading(path, what):
-        return json.loads(read_text(path, what))
+        return orjson.loads(read_text(path, what))
 
 
 @contextmanager
@@ -60,6 +62,32 @@ def replacing(path: Path) -> Iterator[Path]:
         temporary.unlink(missing_ok=True)
 
 
-def write_text(path: Path, text: str) -> None:
+def write_bytes(path: Path, content: bytes) -> None:
     with replacing(path) as temporary:
-        temporary.write_text(text, encoding="utf-8")
+        temporary.write_bytes(content)
+
+
+def write_text(path: Path, text: str) -> None:
+    write_bytes(path, text.encode())
+
+
+def files_under(folder: Path, suffixes: Sequence[str]) -> list[Path]:
+    """At any depth, in order, without hidden files and folders."""
+    found = (path for path in folder.rglob("*") if path.suffix.lower() in suffixes)
+    return sorted(
+        p
+        for p in found
+        if not (p.is_dir() or any(part.startswith(".") for part in p.relative_to(folder).parts))
+    )
+
+
+def numbered(folder: Path, suffixes: Sequence[str]) -> dict[int, Path]:
+    """A folder's entries with these suffixes, by the number that ends each name."""
+    found: dict[int, Path] = {}
+    for path in folder.iterdir():
+        number = re.fullmatch(r"[^.]*?(\d+)", path.stem)
+        if number and path.suffix.lower() in suffixes:
+            other = found.setdefault(int(number[1]), path)
+            if other != path:
+                raise InputError(f"{other} and {path} have the same number. Keep one of them.")
+    return dict(sorted(found.items()))

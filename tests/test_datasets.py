@@ -7,7 +7,7 @@ from PIL import Image
 
 from crowdtool.datasets import AnthroposV, SeededSampler, ShanghaiTech
 from crowdtool.datasets.transforms import RandomFlip, RandomZoomCrop
-from crowdtool.datasets.transforms.geometric import crop, resize
+from crowdtool.datasets.transforms.geometric import crop
 from crowdtool.errors import InputError
 from crowdtool.images import read_image
 from crowdtool.structures import CrowdSample, People
@@ -83,7 +83,8 @@ def test_anthropos_lists_as_people_save_them(anthropos, text):
         (json.dumps(LABELS | {"points": [[1, 2, 3]]}), "N x N x 3"),
         (json.dumps(LABELS | {"human_num": -1}), "human_num"),
         (json.dumps(LABELS | {"out_frame_per_joint": []}), "4 x 3"),
-        (json.dumps(LABELS).replace("0.04]", "NaN]"), "finite"),
+        (json.dumps(LABELS).replace("0.04]", "NaN]"), "cannot read"),
+        (json.dumps(LABELS).replace("0.04]", "null]"), "finite"),
     ],
 )
 def test_a_corrupt_label_is_named(anthropos, text, cause):
@@ -164,7 +165,7 @@ def test_tiles_resizes_and_flips_keep_totals():
         rng.integers(48, size=(300, 2)).astype(float), np.zeros((48, 48, 3), np.uint8)
     )
     tiles = [crop(sample, left, top, 16) for left in (0, 16, 32) for top in (0, 16, 32)]
-    tiles = [RandomFlip(1.0)(resize(tile, 1.37), rng) for tile in tiles]
+    tiles = [RandomFlip(1.0)(tile.resized(1.37), rng) for tile in tiles]
     people = [tile.people.within(tile.size) for tile in tiles]
     assert sum(p.count for p in people) == 300
     assert sum(p.volume_l for p in people) == sum(p.head_volume_l.sum() for p in people) == 45_150

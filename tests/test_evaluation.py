@@ -132,6 +132,7 @@ def test_a_report_of_empty_frames_keeps_names_as_text(tmp_path):
     protocol = dict(
         dataset="d",
         simulated=True,
+        labelled=True,
         split="test",
         frames=1,
         label_rule="r",

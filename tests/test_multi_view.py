@@ -1,5 +1,4 @@
 import json
-from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -17,7 +16,6 @@ from crowdtool.models import GroundProjection, MassPeaks, RelativePeaks, Spatial
 from crowdtool.ops import splat_gaussians
 from crowdtool.registry import MODELS
 
-CONFIGS = [name for name in packaged_configs() if name.startswith("multiview/")]
 QUICK = (
     "model.backbone.pretrained=False",
     "train_cfg.max_epochs=1",
@@ -52,22 +50,6 @@ def test_parameters_match_the_official_baseline(golden):
         (2, 1),
         (4, 1),
     ]
-
-
-@pytest.mark.parametrize("name", CONFIGS)
-def test_every_config_trains_and_predicts(name, sample):
-    model = MODELS.build(load_config(name).model)
-    # The second has one view, and a patch with no one on it.
-    batch = [
-        sample,
-        replace(sample, views=sample.views[:1], patches=[sample.ground.window(0, 0, 4, 5)]),
-    ]
-    model.parse_losses(model(**model.data_preprocessor(batch), mode="loss"))[0].backward()
-    assert all(p.grad.isfinite().all() for p in model.parameters() if p.requires_grad)
-    with torch.no_grad():
-        result = model.eval().test_step(batch)[1]
-    found = result.views[0].prediction if model.image_only else result.prediction
-    assert found.count == pytest.approx(found.density.sum(), rel=1e-4)
 
 
 def test_tiles_do_not_change_the_map(sample):

@@ -1,108 +1,23 @@
+"""Datasets as a whole: their files, their order, and their statistics."""
+
 import json
 from dataclasses import replace
 
-import cv2
 import numpy as np
 import pytest
-from scipy.spatial.distance import pdist
+import torch
+from PIL import Image
 
-from crowdtool.datasets import AnthroposV
+from crowdtool.datasets import AnthroposV, RenderedImages, RenderedRigs, SynMVCrowd
 from crowdtool.errors import InputError
-from crowdtool.geometry import Camera
 from crowdtool.simulation import generate, writers
-from crowdtool.simulation.mesh import join, material, solid
-from crowdtool.simulation.places import Place
-from crowdtool.simulation.raster import rasterize
-from crowdtool.simulation.recipe import SPLITS, preset
-from crowdtool.simulation.shading import Light
-from crowdtool.simulation.simulator import FrameId, Simulator, adds_volume
-from crowdtool.simulation.view import assemble, render
-
-GREY = material(np.full(3, 0.6), np.full(3, 0.6))
-GROUND = solid("box", (200, 200, 1), (0, 0, -1), GREY)
-LIGHT = Light(np.array([0.8, 0, 0.6]), np.full(3, 0.8), np.full(3, 0.3), 1e9)
-FRONT = Camera.looking_at(np.array([0, -6, 1.0]), np.array([0, 0, 1.0]), 30, (240, 320))
-
-
-@pytest.fixture(scope="module")
-def simulator():
-    return Simulator(replace(preset("tiny"), size=(288, 384), people=(8, 12)), seed=3)
-
-
-def world_with(simulator, positions_m, *props):
-    crowd = simulator.casts["train"].gather(np.array(positions_m, float), np.random.default_rng(0))
-    return assemble(Place(join([GROUND, *props]), np.zeros((0, 3)), 8.0), crowd, LIGHT, 512)
+from crowdtool.simulation.recipe import PRESETS, SPLITS, preset
+from crowdtool.simulation.weather import sample_conditions
 
 
 def files(root):
-    return {path.relative_to(root): path.read_bytes() for path in root.rglob("*") if path.is_file()}
-
-
-def test_projection_matches_opencv():
-    camera = Camera.looking_at(np.array([3, -9, 5.0]), np.array([1, 2, 0.0]), 40, (1080, 1920))
-    points = np.random.default_rng(0).uniform(-3, 3, (50, 3))
-    rvec = cv2.Rodrigues(camera.rotation)[0]
-    expected = cv2.projectPoints(points, rvec, camera.translation_m, camera.intrinsics, None)[0]
-    np.testing.assert_allclose(camera.project(points)[0], expected[:, 0], atol=1e-6)
-    assert camera.intrinsics[0, 0] == pytest.approx(1483.6, abs=0.1)
-    np.testing.assert_allclose(camera.project(np.array([1, 2, 0.0]))[0], (960, 540))
-    assert not camera.sees(2 * camera.centre_m - (1, 2, 0))
-
-
-@pytest.mark.parametrize("scene", range(3))
-def test_the_rasteriser_sees_what_rays_hit(simulator, scene):
-    world, view = simulator.frame(FrameId("train", scene, 0))
-    camera, raster = view.camera, rasterize(world.mesh, view.camera)
-    a, b, c = world.mesh.vertices_m[world.mesh.faces].astype(float).transpose(1, 0, 2)
-    rng = np.random.default_rng(scene)
-    on_people = rng.choice(np.argwhere(view.mask >= 0), 20)
-    for row, col in np.vstack([on_people, rng.integers(camera.size, size=(20, 2))]):
-        # Möller and Trumbore's ray test against every triangle.
-        ray = camera.rotation.T @ np.linalg.solve(camera.intrinsics, (col + 0.5, row + 0.5, 1))
-        p, start = np.cross(ray, c - a), camera.centre_m - a
-        q, det = np.cross(start, b - a), ((b - a) * p).sum(1) + 1e-30
-        u, v, depth = (start * p).sum(1) / det, q @ ray / det, ((c - a) * q).sum(1) / det
-        hits = depth[(det > 0) & (u >= 0) & (v >= 0) & (u + v <= 1) & (depth > 0)]
-        assert raster.nearness[row, col] == pytest.approx(1 / hits.min(initial=np.inf), rel=1e-5)
-
-
-@pytest.mark.parametrize("scene", range(4))
-def test_labels_agree_with_the_pixels(simulator, scene):
-    world, view = simulator.frame(FrameId("train", scene, 1))
-    clear = view.occlusion == 0
-    clear[:, 0] = False  # the top of the head lies on the outline
-    people, _ = np.nonzero(clear)
-    cols, rows = view.keypoints_px[clear].astype(int).T
-    assert (view.mask[rows, cols] == people).mean() > 0.95
-    assert set(np.flatnonzero(adds_volume(view))) <= set(np.unique(view.mask))
-    assert (view.occlusion[~view.in_frame] == 1).all()
-    assert pdist(world.crowd.facts["position_m"]).min() >= 0.6
-    feet_m = world.crowd.mesh.vertices_m[:, 2].reshape(len(clear), -1).min(1)
-    np.testing.assert_allclose(feet_m, 0, atol=1e-5)
-
-
-def test_a_wall_hides_what_is_behind_it_from_one_camera_only(simulator):
-    world = world_with(simulator, [(-1, 0), (1, 0)], solid("box", (2, 0.2, 3), (1.1, -1, 0), GREY))
-    assert adds_volume(render(world, FRONT, 2)).tolist() == [True, False]
-    behind = Camera.looking_at(np.array([0, 6, 1.0]), np.array([0, 0, 1.0]), 30, (240, 320))
-    assert (render(world, behind, 2).occlusion[:, 1] == 0).all()
-
-
-def test_a_low_wall_hides_the_legs_only(simulator):
-    view = render(
-        world_with(simulator, [(0, 0)], solid("box", (3, 0.2, 0.7), (0, -1, 0), GREY)), FRONT, 2
-    )
-    assert view.occlusion[0, [1, 17, 18, 20, 21]].tolist() == [0, 1, 1, 1, 1]
-
-
-def test_a_shadow_falls_where_the_sun_is_blocked(simulator):
-    world = world_with(simulator, np.zeros((0, 2)), solid("box", (1, 1, 3), (0, 0, 0), GREY))
-    above = Camera.looking_at(np.array([0, -6, 12.0]), np.zeros(3), 50, (240, 320))
-    image = render(world, above, 2).image
-    # The sun rises 3 in 4, so the shadow ends 4 m behind the box, at x = -4.5.
-    spots = above.project(np.array([[-2, 0, 0], [-4.1, 0, 0], [-4.9, 0, 0], [2, 0, 0.0]]))[0]
-    near, tip, beyond, sunny = (int(image[int(y), int(x), 0]) for x, y in spots)
-    assert max(near, tip) < 0.75 * min(beyond, sunny)
+    paths = (path for path in root.rglob("*.*") if path.name != "statistics.html")
+    return {path.relative_to(root): path.read_bytes() for path in paths}
 
 
 def test_splits_share_no_person_or_scene(tiny_dataset):
@@ -116,12 +31,19 @@ def test_splits_share_no_person_or_scene(tiny_dataset):
         assert all(groups) and sum(map(len, groups)) == len(set.union(*groups))
 
 
-def test_written_labels_are_consistent(tiny_dataset):
+def test_written_labels_are_consistent(tiny_dataset, body):
     for path in (tiny_dataset / "jsons").rglob("*.json"):
         labels = json.loads(path.read_text())
-        assert labels["human_num"] == len(labels["points"])
-        for points, parts in zip(labels["points"], labels["part_volumes_l"]):
+        mask = np.array(Image.open(tiny_dataset / "masks" / path.parent.name / f"{path.stem}.png"))
+        assert labels["human_num"] == len(labels["points"]) >= mask.max()
+        for row, (points, parts) in enumerate(zip(labels["points"], labels["part_volumes_l"])):
             assert 1000 * np.array(points)[:, 2].sum() == pytest.approx(sum(parts), rel=1e-4)
+            rows, cols = np.nonzero(mask == row + 1)
+            box = [cols.min(), rows.min(), cols.max() + 1, rows.max() + 1] if len(rows) else [0] * 4
+            assert labels["visible_box_px"][row] == box
+        if labels["human_num"]:
+            litres = body.volume_l(torch.tensor(labels["betas"]))
+            np.testing.assert_allclose(litres, labels["volume_l"], rtol=1e-3)
     for sample in AnthroposV(tiny_dataset, split="train"):
         assert (sample.people.head_volume_l > 0).sum() == sample.human_num
 
@@ -131,10 +53,10 @@ def test_an_interrupted_simulation_is_refused_and_then_finished(
 ):
     write = writers.write_jpeg
 
-    def fail_late(path, image):
+    def fail_late(path, *picture):
         if "scene_0006" in str(path):
             raise KeyboardInterrupt
-        write(path, image)
+        write(path, *picture)
 
     with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
         patch.setattr(writers, "write_jpeg", fail_late)
@@ -145,12 +67,109 @@ def test_an_interrupted_simulation_is_refused_and_then_finished(
     assert files(tmp_path) == files(tiny_dataset)
 
 
-def test_shards_give_the_same_files(tiny_dataset, tmp_path, cli):
+def test_shards_give_the_same_files_and_the_last_writes_statistics(tiny_dataset, tmp_path, cli):
     assert "Other shards" in cli("simulate", "tiny", "--out", tmp_path, "--shard", "1/2")
     assert "complete" in cli(
         "simulate", "TINY", "--out", tmp_path, "--shard", "0/2", "--workers", 3
     )
     assert files(tmp_path) == files(tiny_dataset)
+    page = (tmp_path / "statistics.html").read_text()
+    counts = [json.loads(p.read_text())["human_num"] for p in (tmp_path / "jsons").rglob("*.json")]
+    assert f"{np.mean(counts):.2f} ± {np.std(counts):.2f}" in page
+    assert page.count("data:image/jpeg") == 21
+
+
+@pytest.mark.parametrize("name", ["tiny", "rig_tiny"])
+def test_shards_of_a_video_give_the_same_files(name, tmp_path):
+    recipe = preset(name, fps=5.0, scenes=(1, 0, 0), frames_per_scene=4, people=(3, 6))
+    generate.simulate(recipe, tmp_path / "whole")
+    for shard in (2, 0, 1):
+        generate.simulate(recipe, tmp_path / "parts", shard=(shard, 3), workers=1)
+    assert files(tmp_path / "whole") == files(tmp_path / "parts")
+
+
+def test_frames_rendered_on_demand_are_those_of_the_files(tiny_dataset, tiny_rigs):
+    for stored, fresh in zip(
+        AnthroposV(tiny_dataset, split="test"), RenderedImages("tiny", split="test"), strict=True
+    ):
+        assert np.array_equal(stored.image, fresh.image)
+        np.testing.assert_equal(vars(stored.people), vars(fresh.people))
+    stored, fresh = (
+        SynMVCrowd(tiny_rigs, split="val", views=3)[1],
+        RenderedRigs("rig_tiny", split="val", views=3)[1],
+    )
+    np.testing.assert_equal([v.image for v in stored.views], [v.image for v in fresh.views])
+    np.testing.assert_equal(vars(stored.people), vars(fresh.people))
+    with pytest.raises(InputError, match="RenderedRigs"):
+        RenderedImages("rig_tiny", split="val")
+
+
+def test_a_rigs_files_agree_with_its_camera_and_its_relief(tmp_path):
+    recipe = preset(
+        "rig_tiny", scenes=(2, 0, 0), frames_per_scene=1, places="stadium", people=(8, 8)
+    )
+    generate.simulate(recipe, tmp_path)
+    for sample in SynMVCrowd(tmp_path, split="train", views=1, cell_m=0.05, min_side_m=0):
+        (view,), heads_m, ground = sample.views, sample.people.position_m, sample.ground
+        np.testing.assert_allclose(view.camera.project(heads_m)[0], view.people.head_px, atol=0.05)
+        cols, rows = ground.to_cells(heads_m[:, :2]).astype(int).T
+        above_m = heads_m[:, 2] - ground.elevation_m[rows, cols]
+        assert np.ptp(ground.elevation_m) > 1 and (above_m > 0.2).all() and (above_m < 2.3).all()
+
+
+def test_an_estimate_writes_nothing_and_is_near_the_size(tiny_dataset, tmp_path, capsys):
+    recipe = replace(preset("tiny"), scenes=(40_000, 0, 0))
+    assert not generate.simulate(recipe, tmp_path / "new", estimate_only=True)
+    gigabytes = float(capsys.readouterr().err.split("and about ")[1].split()[0])
+    per_frame = sum(map(len, files(tiny_dataset).values())) / 21
+    assert 0.5 < gigabytes * 1e9 / (120_000 * per_frame) < 2 and not (tmp_path / "new").exists()
+
+
+def test_the_full_size_presets_are_the_papers():
+    rigs, videos = PRESETS["synmvcrowd"], PRESETS["anthropos_v"]
+    assert sum(rigs.scenes) * rigs.frames_per_scene * (4 + rigs.rig.ring) == 500_000
+    rng = np.random.default_rng(0)
+    assert np.mean([rigs.draw_count(rng) for _ in range(5000)]) == pytest.approx(530, abs=10)
+    assert (sum(videos.scenes), videos.fps, videos.size) == (768, 30, (1080, 1920))
+
+
+def test_weather_and_hours_come_in_the_published_proportions():
+    rng = np.random.default_rng(0)
+    weather, hours = map(np.array, zip(*(sample_conditions(rng) for _ in range(8000))))
+    published = dict(
+        clear=56.31,
+        extra_sunny=21.81,
+        clouds=8.33,
+        rain=4.52,
+        overcast=4.45,
+        foggy=3.8,
+        thunder=0.77,
+    )
+    for name, percent in published.items():
+        assert 100 * (weather == name).mean() == pytest.approx(
+            percent, abs=0.25 * percent**0.5 + 0.2
+        )
+    np.testing.assert_allclose(
+        np.histogram(hours, range(0, 25, 3))[0] / 80, [5, 5, 20, 20, 20, 20, 5, 5], atol=1.5
+    )
+
+
+@pytest.mark.parametrize(
+    "setting, cause",
+    [
+        ("people=0,5001", "within 0 to 5000"),
+        ("people=9", "must be a range"),
+        ("peple=1,2", "Did you mean 'people'"),
+        ("places=parc", "Did you mean 'park'"),
+        ("size=9000,9000", "pixels"),
+        ("fps=fast", "wrong type"),
+        ("frames_per_scene=2.5", "whole numbers"),
+        ("rig.ring=3", "Unknown recipe setting"),
+        ("people=4000,5000", "no room"),
+    ],
+)
+def test_a_bad_recipe_is_explained(setting, cause, tmp_path, cli_error):
+    assert cause in cli_error("simulate", "tiny", "--out", tmp_path, "--set", setting)
 
 
 def test_other_data_is_never_overwritten(tiny_dataset, tmp_path, cli_error):

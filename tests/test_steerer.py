@@ -7,7 +7,7 @@ import torch
 from safetensors.torch import save_file
 from scipy.stats import poisson
 
-from crowdtool.engine.config import load_config, packaged_configs
+from crowdtool.engine.config import load_config
 from crowdtool.errors import InputError
 from crowdtool.geometry import Grid
 from crowdtool.models import DensityCodec, SelectiveInheritanceLoss, TimmPyramid
@@ -73,21 +73,6 @@ def test_parameters_match_the_official_models(golden, name):
     assert size_of(model.neck) + dead == parts["upsample_module"]
     assert size_of(model.head) == parts["multi_counters"]
     assert size_of(model) + dead + parts["counter_copy"] + parts["gaussian"] == official["total"]
-
-
-@pytest.mark.parametrize("name", [name for name in packaged_configs() if "multiview" not in name])
-def test_every_config_trains_and_predicts(name):
-    torch.manual_seed(0)
-    model, batch = build(name), [sample([(20, 30), (95.9, 0)]), sample([], size=(50, 70))]
-    loss, _ = model.parse_losses(model(**model.data_preprocessor(batch), mode="loss"))
-    loss.backward()
-    assert all(p.grad is not None and p.grad.isfinite().all() for p in model.parameters())
-    with torch.no_grad():
-        found = model.eval().test_step(batch)[1].prediction
-    # The second image's padding is cropped before the map is summed.
-    assert found.density.shape == Grid((50, 70), found.cell).size
-    total = found.count if found.volume_l is None else found.volume_l
-    assert total == pytest.approx(found.density.sum(), rel=1e-4)
 
 
 @pytest.mark.parametrize(

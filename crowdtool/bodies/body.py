@@ -16,6 +16,7 @@ class Posed(NamedTuple):
     joints_m: Tensor  # (B, 24, 3)
     markers_m: Tensor  # (B, 67, 3)
     keypoints_m: Tensor  # (B, 22, 3)
+    turns: Tensor  # (B, 24, 3, 3) of each bone, from the zero pose
 
 
 def rotation_matrices(axis_angle: Tensor) -> Tensor:
@@ -128,7 +129,7 @@ class Body(nn.Module):
         vertices = self._blend @ self.rest_vertices_m(betas[None])[0].detach().cpu().numpy()
         return {part: (vertices, faces) for part, faces in zip(PARTS, self._closed)}
 
-    def _skin(self, vertices: Tensor, joints: Tensor, local: Tensor) -> tuple[Tensor, Tensor]:
+    def _skin(self, vertices: Tensor, joints: Tensor, local: Tensor) -> tuple[Tensor, ...]:
         """Linear blend skinning of rest `vertices` and `joints` by (B, 24, 3, 3) rotations."""
         chain, bones, places = [local[:, 0]], [local[:, 0] @ self.rest_to_zero[0]], [joints[:, 0]]
         for joint, parent in enumerate(PARENTS[1:], start=1):
@@ -141,7 +142,7 @@ class Body(nn.Module):
         # Vertices last, so that the sums below run along contiguous memory.
         moves = (torch.cat([turns, shifts], -1).flatten(2).mT @ self.weights.T).unflatten(1, (3, 4))
         posed = (moves[:, :, :3] * vertices.mT.contiguous()[:, None]).sum(2) + moves[:, :, 3]
-        return posed.mT, posed_joints
+        return posed.mT, posed_joints, torch.stack(chain, 1)
 
     def forward(self, betas: Tensor, pose: Tensor, offsets_m: Tensor | None = None) -> Posed:
         """Pose bodies about their pelvis.
@@ -159,8 +160,7 @@ class Body(nn.Module):
         if self.pose_basis is not None:
             bends = (local[:, 1:] - torch.eye(3, device=local.device)).flatten(1)
             vertices = vertices + (bends @ self.pose_basis).view_as(vertices)
-        vertices, joints = self._skin(vertices, joints, local)
+        vertices, joints, turns = self._skin(vertices, joints, local)
         markers = vertices[:, self.marker_vertices]
-        return Posed(
-            vertices, joints, markers, self.keypoint_blend @ torch.cat([joints, markers], 1)
-        )
+        keypoints = self.keypoint_blend @ torch.cat([joints, markers], 1)
+        return Posed(vertices, joints, markers, keypoints, turns)

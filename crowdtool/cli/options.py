@@ -13,16 +13,24 @@ def _assignment(text: str) -> tuple[str, str]:
     return key, value
 
 
-def add_config_arguments(parser: ArgumentParser) -> None:
-    parser.add_argument("config", help="a config file, or the name of a packaged config")
+def add_assignments(parser: ArgumentParser, flag: str, help_text: str) -> None:
     parser.add_argument(
-        "--cfg-options",
+        flag,
         nargs="+",
         action="extend",
         type=_assignment,
         default=[],
         metavar="K=V",
-        help="override settings, such as data_root=FOLDER train_cfg.max_epochs=5",
+        help=help_text,
+    )
+
+
+def add_config_arguments(parser: ArgumentParser) -> None:
+    parser.add_argument("config", help="a config file, or the name of a packaged config")
+    add_assignments(
+        parser,
+        "--cfg-options",
+        "override settings, such as data_root=FOLDER train_cfg.max_epochs=5",
     )
 
 
@@ -44,9 +52,12 @@ def _parse_value(key: str, text: str) -> Any:
         raise InputError(f"Cannot read the value of {key}: {error}") from error
 
 
+def parse_assignments(pairs: list[tuple[str, str]]) -> dict[str, Any]:
+    return {key: _parse_value(key, text) for key, text in pairs}
+
+
 def read_config(args: Namespace) -> Any:
     from crowdtool.engine.config import load_config
 
-    overrides = {key: _parse_value(key, text) for key, text in args.cfg_options}
     flags = {key: value for key in ("work_dir", "launcher") if (value := vars(args).get(key))}
-    return load_config(args.config, overrides | flags)
+    return load_config(args.config, parse_assignments(args.cfg_options) | flags)

@@ -4,6 +4,8 @@ import re
 from argparse import ArgumentParser, ArgumentTypeError, Namespace
 from pathlib import Path
 
+from crowdtool.cli.options import add_assignments, parse_assignments
+
 
 def _shard(text: str) -> tuple[int, int]:
     match = re.fullmatch(r"(\d+)/(\d+)", text)
@@ -13,18 +15,30 @@ def _shard(text: str) -> tuple[int, int]:
 
 
 def add_arguments(parser: ArgumentParser) -> None:
-    parser.add_argument("preset", help="tiny, demo, full_hd, rig_tiny, rig_small or synmvcrowd")
+    parser.add_argument(
+        "preset", help="such as tiny, demo, video, varied, rig_small, anthropos_v or synmvcrowd"
+    )
     parser.add_argument("--out", type=Path, required=True, help="a new folder, or one to finish")
     parser.add_argument("--seed", type=int, default=0)
     parser.add_argument(
         "--shard", type=_shard, default=(0, 1), metavar="I/N", help="render part I of N, from 0"
     )
     parser.add_argument("--workers", type=int, help="threads (default: one per core)")
+    parser.add_argument(
+        "--estimate", action="store_true", help="only say how long it would take, and how much disk"
+    )
+    add_assignments(parser, "--set", "change the recipe, such as people=200,800 places=park fps=25")
 
 
 def run(args: Namespace) -> None:
     from crowdtool.simulation.generate import simulate
     from crowdtool.simulation.recipe import preset
 
-    complete = simulate(preset(args.preset), args.out, args.seed, args.shard, args.workers)
-    print(f"{args.out} is complete." if complete else "Other shards are still to be rendered.")
+    recipe = preset(args.preset, **parse_assignments(args.set))
+    complete = simulate(recipe, args.out, args.seed, args.shard, args.workers, args.estimate)
+    if complete:
+        from crowdtool.visualization.simulation_page import write_statistics
+
+        print(f"{args.out} is complete. See {write_statistics(recipe, args.out)}")
+    elif not args.estimate:
+        print("Other shards are still to be rendered.")

@@ -1,5 +1,8 @@
 from crowdtool.datasets.anthropos import AnthroposV
 from crowdtool.datasets.image_dataset import ImageDataset
+from crowdtool.datasets.mixed import Mixed
+from crowdtool.datasets.own_images import OwnImages
+from crowdtool.datasets.rendered import RenderedImages, RenderedRigs
 from crowdtool.datasets.rig_dataset import RigDataset
 from crowdtool.datasets.rigs.citystreet import CityStreet
 from crowdtool.datasets.rigs.own import OwnRig
@@ -15,8 +18,12 @@ __all__ = [
     "AnthroposV",
     "CityStreet",
     "ImageDataset",
+    "Mixed",
     "MultiviewX",
+    "OwnImages",
     "OwnRig",
+    "RenderedImages",
+    "RenderedRigs",
     "RigDataset",
     "SeededSampler",
     "ShanghaiTech",

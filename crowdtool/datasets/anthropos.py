@@ -9,7 +9,7 @@ import numpy as np
 from mmengine.logging import print_log
 
 from crowdtool.datasets.image_dataset import ImageDataset
-from crowdtool.datasets.labels import label_array
+from crowdtool.datasets.labels import label_array, short_lived
 from crowdtool.datasets.simulated import provenance, resolve
 from crowdtool.errors import InputError, check_choice
 from crowdtool.files import read_json, read_text, reading
@@ -83,9 +83,12 @@ class AnthroposV(ImageDataset):
             return [path for path in images if int(path.stem) % 2 == 0 and int(path.stem) < 850]
         return images
 
+    def open_labels(self, image: Path) -> Any:
+        return read_json(layout.label_path(self.root, image), "label file")
+
+    @short_lived()
     def read_labels(self, image: Path) -> tuple[People, int]:
-        path = layout.label_path(self.root, image)
-        labels = read_json(path, "label file")
+        path, labels = layout.label_path(self.root, image), self.open_labels(image)
         with reading(path, "label file"):
             points, human_num = (
                 label_array(labels["points"], (-1, -1, 3), "points"),

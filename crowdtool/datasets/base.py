@@ -2,6 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -9,8 +10,8 @@ import numpy as np
 from torch.utils.data import Dataset
 
 from crowdtool.datasets.sampler import Draw
-from crowdtool.datasets.transforms.geometric import resize
 from crowdtool.errors import InputError, check_choice
+from crowdtool.images import read_image
 from crowdtool.registry import TRANSFORMS
 from crowdtool.structures import CrowdSample
 
@@ -24,11 +25,14 @@ class CrowdDataset(Dataset[Any], ABC):
         pipeline: configs of the transforms.
         enlarge: every image is scaled by this, then shrunk if its long side is over `max_side`.
         cache_mb: decoded frames are kept in memory up to this size, in each worker.
+        share: use only this fraction of the frames, evenly spaced.
+        target_domain, unlabelled: mark the samples, and hide their labels, for adaptation.
     """
 
     label_rule: str  # printed in reports
     how_to_get: str  # what to do when the folder is missing
     simulated = False  # whether its images are rendered
+    most_for_means = 1000  # frames
 
     def __init__(
         self,
@@ -38,6 +42,9 @@ class CrowdDataset(Dataset[Any], ABC):
         enlarge: float = 1.0,
         max_side: int | None = None,
         cache_mb: int = 0,
+        share: float = 1.0,
+        target_domain: bool = False,
+        unlabelled: bool = False,
     ) -> None:
         self.root = Path(data_root).expanduser()
         self.split = check_choice("split", split, ("train", "val", "test"))
@@ -50,6 +57,11 @@ class CrowdDataset(Dataset[Any], ABC):
         self.frames = self.list_frames()
         if not self.frames:
             raise InputError(f"{self.root}: the {split} split has no frames. {self.how_to_get}")
+        if not 0 < share <= 1:
+            raise InputError(f"share is {share}: give a fraction above 0 and up to 1.")
+        kept = max(round(share * len(self.frames)), 1)
+        self.frames = [self.frames[i * len(self.frames) // kept] for i in range(kept)]
+        self.target_domain, self.unlabelled = target_domain, unlabelled
 
     @abstractmethod
     def list_frames(self) -> list[Any]:
@@ -58,6 +70,9 @@ class CrowdDataset(Dataset[Any], ABC):
     @abstractmethod
     def load(self, index: int, rng: np.random.Generator | None) -> Any:
         """A sample before augmentation. `rng` is given in training only."""
+
+    def open_image(self, path: Path) -> np.ndarray:
+        return read_image(path)
 
     def missing(self, path: Path) -> InputError:
         return InputError(
@@ -71,11 +86,15 @@ class CrowdDataset(Dataset[Any], ABC):
             "dataset": type(self).__name__,
             "simulated": self.simulated,
             "split": self.split,
+            "labelled": not self.unlabelled,
             "frames": len(self),
             "label_rule": self.label_rule,
             "enlarge": self.enlarge,
             "max_side": self.max_side,
         }
+
+    def frames_for_means(self) -> list[Any]:
+        return self.frames[:: -(-len(self.frames) // self.most_for_means)]
 
     def mean_volumes(self) -> dict[str, float]:
         """For the count x mean baselines; empty where they do not apply."""
@@ -87,11 +106,15 @@ class CrowdDataset(Dataset[Any], ABC):
         if sample is None:
             sample = read()
             factor = min(self.enlarge, (self.max_side or np.inf) / max(sample.size))
-            sample = sample if factor == 1 else resize(sample, factor)
-            if sample.image.nbytes <= self._cache_free_bytes:
-                self._cache[image] = sample
-                self._cache_free_bytes -= sample.image.nbytes
+            sample = sample.resized(factor)
+            self._keep(image, sample)
         return sample
+
+    def _keep(self, image: Path, sample: CrowdSample) -> bool:
+        if fits := sample.image.nbytes <= self._cache_free_bytes:
+            self._cache[image] = sample
+            self._cache_free_bytes -= sample.image.nbytes
+        return fits
 
     def __len__(self) -> int:
         return len(self.frames)
@@ -105,4 +128,5 @@ class CrowdDataset(Dataset[Any], ABC):
         sample = self.load(index, rng if isinstance(key, Draw) else None)
         for transform in self.transforms:
             sample = transform(sample, rng)
-        return sample
+        sample = replace(sample, target_domain=self.target_domain)
+        return sample.without_labels() if self.unlabelled else sample

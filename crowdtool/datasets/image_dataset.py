@@ -3,22 +3,36 @@
 from abc import abstractmethod
 from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 import numpy as np
+import torch
 from mmengine.logging import print_log
+from torch.utils.data import DataLoader
 from tqdm import tqdm
 
 from crowdtool.datasets.base import CrowdDataset
-from crowdtool.images import read_image
 from crowdtool.structures import CrowdSample, People
-
-FRAMES_FOR_MEANS = 5000
 
 
 class ImageDataset(CrowdDataset):
-    """A reader's frames are its image files, and it parses one frame's labels."""
+    """A reader's frames are its image files, and it parses one frame's labels.
+
+    Args:
+        preload: fill the cache at once, on every core, so that forked workers share one copy.
+    """
 
     has_volume = False
+
+    def __init__(self, data_root: str | Path, preload: bool = False, **options: Any) -> None:
+        super().__init__(data_root, **options)
+        if preload:
+            indices: Any = range(len(self))
+            load: Any = self.load
+            loaded = DataLoader(indices, None, collate_fn=load, num_workers=torch.get_num_threads())
+            for path, sample in zip(self.frames, tqdm(loaded, "Loading", delay=2)):
+                if not self._keep(path, sample):
+                    break
 
     @abstractmethod
     def read_labels(self, image: Path) -> tuple[People, int]:
@@ -28,18 +42,21 @@ class ImageDataset(CrowdDataset):
         """Litres per person and per visible head, for the count x mean baselines."""
         if not self.has_volume:
             return {}
-        images = self.frames[:: -(-len(self) // FRAMES_FOR_MEANS)]
+        images = self.frames_for_means()
         totals = np.zeros(3)
         for image in tqdm(images, "Reading labels", delay=2):
-            people, human_num = self.read_labels(image)
+            kept = self._cache.get(image)
+            people, human_num = (
+                (kept.labels, kept.human_num or 0) if kept else self.read_labels(image)
+            )
             totals += (people.volume_l or 0.0, human_num, people.count)
         litres, persons, heads = totals.tolist()
         divisors = {"litres_per_person": persons, "litres_per_head": heads}
         return {name: litres / divisor for name, divisor in divisors.items() if divisor}
 
-    def load(self, index: int, rng: np.random.Generator | None) -> CrowdSample:
+    def load(self, index: int, rng: np.random.Generator | None = None) -> CrowdSample:
         def read() -> CrowdSample:
-            image, (people, human_num) = read_image(path), self.read_labels(path)
+            image, (people, human_num) = self.open_image(path), self.read_labels(path)
             source = path.relative_to(self.root).as_posix()
             return CrowdSample(image, source, _pull_inside(people, image, source), human_num)
 

@@ -1,5 +1,8 @@
 """Checking the arrays that label files hold."""
 
+import gc
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Any
 
 import numpy as np
@@ -20,3 +23,15 @@ def label_array(values: Any, shape: tuple[int, ...], name: str) -> np.ndarray:
     if not np.isfinite(array).all():
         raise ValueError(f"'{name}' holds a value that is not a finite number")
     return array
+
+
+@contextmanager
+def short_lived() -> Iterator[None]:
+    """Around parsing. A label file is many small lists, which set off whole garbage collections."""
+    was_on = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_on:
+            gc.enable()

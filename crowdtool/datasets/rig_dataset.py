@@ -1,7 +1,6 @@
 """What every multi-view reader shares: drawing views and joining their people."""
 
 import logging
-import re
 from abc import abstractmethod
 from collections.abc import Sequence
 from dataclasses import replace
@@ -16,11 +15,9 @@ from tqdm import tqdm
 
 from crowdtool.datasets.base import CrowdDataset
 from crowdtool.errors import InputError
+from crowdtool.files import numbered
 from crowdtool.geometry import Camera, Grid
-from crowdtool.images import read_image
 from crowdtool.structures import CrowdSample, GroundPeople, People, RigSample
-
-IMAGE_SUFFIXES = (".jpg", ".jpeg", ".png", ".bmp", ".webp")
 
 
 class ViewLabels(NamedTuple):
@@ -81,7 +78,21 @@ class RigDataset(CrowdDataset):
         views = "all views" if self.views is None else f"{self.views} seeded views"
         pitch = "" if self.pitch_deg is None else f" pitched within {self.pitch_deg} degrees"
         rule = f"{views}{pitch}; samples per frame: {self.draws}; {self.cell_m:g} m cells."
-        return super().metainfo | {"frames": len(self.frames), "views": rule}
+        return super().metainfo | {"frames": len(self.frames), "views": rule, "cell_m": self.cell_m}
+
+    def mean_volumes(self) -> dict[str, float]:
+        found = [np.zeros(0)]
+        for frame in self.frames_for_means() if self.simulated else ():
+            litres = self.read_view(frame, self.list_views(frame)[0]).people.body_volume_l
+            if litres is None:
+                return {}
+            found.append(litres)
+        everyone = np.concatenate(found)
+        return (
+            dict.fromkeys(("litres_per_person", "litres_per_head"), float(everyone.mean()))
+            if len(everyone)
+            else {}
+        )
 
     def __len__(self) -> int:
         return len(self.frames) * self.draws
@@ -124,13 +135,8 @@ class RigDataset(CrowdDataset):
         return RigSample(list(views), labelled[0].ground, source + suffix, _union(labelled))
 
     def _read_image(self, labels: ViewLabels) -> CrowdSample:
-        image, camera = read_image(labels.image), labels.camera
-        scale = np.divide(image.shape[:2], camera.size)[::-1]
-        if abs(scale[0] / scale[1] - 1) > 0.01:
-            raise InputError(
-                f"{labels.image} is {image.shape[1]} x {image.shape[0]}, but its camera was "
-                f"calibrated at {camera.size[1]} x {camera.size[0]}, which has another shape."
-            )
+        image, camera = self.open_image(labels.image), labels.camera
+        scale = np.divide(camera.for_image(image, labels.image).size, camera.size)[::-1]
         people = None
         if labels.head_px is not None:
             people = People(labels.head_px, np.ones(len(labels.head_px), bool)).within(camera.size)
@@ -139,17 +145,9 @@ class RigDataset(CrowdDataset):
         return replace(sample.moved(image, scale, np.zeros(2)), scale=np.ones(2))
 
     def numbered(self, folder: Path, suffixes: Sequence[str]) -> dict[int, Path]:
-        """A folder's entries with these suffixes, by the number that ends each name."""
         if not folder.is_dir():
             raise self.missing(folder)
-        found: dict[int, Path] = {}
-        for path in folder.iterdir():
-            number = re.fullmatch(r"[^.]*?(\d+)", path.stem)
-            if number and path.suffix.lower() in suffixes:
-                other = found.setdefault(int(number[1]), path)
-                if other != path:
-                    raise InputError(f"{other} and {path} have the same number. Keep one of them.")
-        return dict(sorted(found.items()))
+        return numbered(folder, suffixes)
 
     def held_out(self, training: Sequence[Any]) -> list[Any]:
         """Where a release has no validation split, the last tenth of its training frames is one."""

@@ -20,11 +20,13 @@ class SeededSampler(Sampler[Draw]):
     """Shuffled frames, each with the seed of its augmentation.
 
     A run therefore sees the same crops with any number of workers, and after resuming.
-    An epoch is one pass over the frames, or `epoch_size` draws.
+    An epoch is one pass over the frames, or `epoch_size` draws. A dataset's `weights`, if it has
+    them, say how often each frame comes up.
     """
 
     def __init__(self, dataset: Sized, seed: int = 0, epoch_size: int | None = None) -> None:
         self.frames, self.seed, self.epoch = len(dataset), seed, 0
+        self.weights = getattr(dataset, "weights", None)
         self.rank, self.world_size = get_dist_info()
         self.per_rank = -(-(epoch_size or self.frames) // self.world_size)
 
@@ -37,6 +39,11 @@ class SeededSampler(Sampler[Draw]):
     def __iter__(self) -> Iterator[Draw]:
         rng = np.random.default_rng([self.seed, self.epoch])
         total = self.per_rank * self.world_size
-        passes = [rng.permutation(self.frames) for _ in range(-(-total // self.frames))]
-        draws = zip(np.concatenate(passes).tolist(), rng.integers(2**63, size=total).tolist())
+        if self.weights is None:
+            passes = [rng.permutation(self.frames) for _ in range(-(-total // self.frames))]
+            order = np.concatenate(passes)
+        else:  # golden-ratio steps give every part its due, within each batch too
+            marks = (np.arange(total) * (5**0.5 - 1) / 2 + rng.random()) % 1 * self.weights.sum()
+            order = np.searchsorted(np.cumsum(self.weights)[:-1], marks)
+        draws = zip(order.tolist(), rng.integers(2**63, size=total).tolist())
         return (Draw(*draw) for draw in list(draws)[self.rank :: self.world_size])

@@ -28,4 +28,8 @@ def provenance(root: Path) -> dict[str, Any]:
             f"{root}: this simulation was not finished. "
             "Run the same `crowdtool simulate` command again to complete it."
         )
-    return {"dataset": f"crowdtool simulation, seed {manifest['seed']}", "simulated": True}
+    return simulated_by(manifest["seed"])
+
+
+def simulated_by(seed: int) -> dict[str, Any]:
+    return {"dataset": f"crowdtool simulation, seed {seed}", "simulated": True}

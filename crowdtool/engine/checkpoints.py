@@ -8,6 +8,7 @@ from typing import Any
 import torch
 from mmengine.runner.checkpoint import CheckpointLoader
 
+from crowdtool.engine.weights import packaged_weights, read_weights
 from crowdtool.errors import InputError
 from crowdtool.files import reading, replacing
 
@@ -19,8 +20,12 @@ FORMAT_VERSION = 1
     prefixes=["", "pavi://", r"(\S+\:)?s3://", r"(\S+\:)?petrel://"], force=True
 )
 def read_checkpoint(filename: str | Path, map_location: Any = "cpu") -> dict[str, Any]:
-    """Load tensors and plain data only."""
+    """Load tensors and plain data only, from a checkpoint, a weights file or a packaged model."""
     path = Path(filename).expanduser()
+    if path.suffix.lower() == ".safetensors" or str(filename).lower() in packaged_weights():
+        weights = read_weights(filename)
+        state = {key: torch.from_numpy(value) for key, value in weights.tensors.items()}
+        return {"state_dict": state, "meta": weights.about["record"]}
     with reading(path, "checkpoint"):
         try:
             checkpoint = torch.load(path, map_location, weights_only=True)
@@ -65,3 +70,13 @@ def load_weights(model: torch.nn.Module, checkpoint: dict[str, Any], source: str
             f"'{wrong[0]}'. Use the config and --cfg-options that it was trained with."
         )
     model.load_state_dict(state)
+
+
+def check_meaning(model: Any, record: dict[str, Any]) -> None:
+    """Weights that fit the layers may still be litres where the config expects people."""
+    for name, value in record.get("meaning", {}).items():
+        if (now := model.meaning.get(name)) != value:
+            raise InputError(
+                f"The checkpoint was trained with {name}={value}, but this config has {now}. "
+                "Use the config and --cfg-options that it was trained with."
+            )

@@ -12,7 +12,7 @@ from mmengine import registry as mmengine_registry
 from mmengine.config import Config
 
 from crowdtool import registry
-from crowdtool.errors import InputError, did_you_mean
+from crowdtool.errors import InputError, check_choice, did_you_mean
 from crowdtool.files import reading
 
 DATALOADERS = ("train_dataloader", "val_dataloader", "test_dataloader")
@@ -63,14 +63,27 @@ def load_config(name: str | Path, overrides: dict[str, Any] | None = None) -> Co
             config.merge_from_dict({key: value})
         except (KeyError, TypeError) as error:
             raise InputError(f"Cannot set '{key}' in {path}: {error}") from error
-    if "data_root" in config:
-        for loader in filter(None, map(config.get, DATALOADERS)):
-            loader.dataset.setdefault("data_root", str(config.data_root))
+    for loader in filter(None, map(config.get, DATALOADERS)):
+        _complete_dataset(loader.dataset, config)
     config.setdefault("work_dir", f"work_dirs/{path.stem}")
     components = _components()
     for key, value in config.items():
         _check_components(value, f"{path}: {key}", components)
     return config
+
+
+def _complete_dataset(dataset: dict[str, Any], config: Config) -> None:
+    """Fill in the top-level settings that a dataset `uses`, and then `data_root`.
+
+    It is done after overrides, so that one short --cfg-options changes every split.
+    """
+    for name in dataset.pop("uses", ()):
+        for key, value in config[check_choice("name in `uses`", name, config)].items():
+            dataset.setdefault(key, value)
+    for part in dataset.get("parts", {}).values():
+        _complete_dataset(part, config)
+    if "data_root" in config and not dataset.keys() & {"parts", "preset"}:
+        dataset.setdefault("data_root", str(config.data_root))
 
 
 @contextmanager

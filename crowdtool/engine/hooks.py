@@ -1,5 +1,6 @@
 """Hooks that keep the training record, save checkpoints and write the test report."""
 
+import math
 import re
 import tempfile
 import time
@@ -8,9 +9,10 @@ from typing import Any
 
 import numpy as np
 import torch
-from mmengine.dist import is_main_process
+from mmengine.dist import all_gather_object, is_main_process
 from mmengine.hooks import Hook
 
+from crowdtool.engine.checkpoints import check_meaning
 from crowdtool.engine.runner import CrowdRunner
 from crowdtool.errors import InputError, check_choice
 from crowdtool.evaluation.metrics import GroundMetric
@@ -31,23 +33,32 @@ class TrainingRecordHook(Hook):
         dataset = runner.train_dataloader.dataset
         protocol = {"training_data": dataset.metainfo, "mean_volumes": dataset.mean_volumes()}
         if runner.iter == 0:
-            runner.record = protocol | {"training_s": 0.0, "meaning": runner.estimator.meaning}
+            # A run that starts from a checkpoint has learnt from that one's data too.
+            earlier = [
+                *runner.record.get("earlier_data", []),
+                *filter(None, [runner.record.get("training_data")]),
+            ]
+            runner.record = protocol | {
+                "training_s": 0.0,
+                "meaning": runner.estimator.meaning,
+                "earlier_data": earlier,
+            }
         elif any(runner.record.get(key) != value for key, value in protocol.items()):
             raise InputError(
                 f"The run in {runner.work_dir} was trained on other data. Resume it with the same "
                 "config and --cfg-options, or start a new run with another --work-dir."
             )
-        self.before_test(runner)
+        check_meaning(runner.estimator, runner.record)
         self.started = time.perf_counter() - runner.record["training_s"]
 
     def before_test(self, runner: CrowdRunner) -> None:
-        """Weights that fit the layers may still be litres where the config expects people."""
-        for name, value in runner.record.get("meaning", {}).items():
-            if (now := runner.estimator.meaning.get(name)) != value:
-                raise InputError(
-                    f"The checkpoint was trained with {name}={value}, but this config has {now}. "
-                    "Use the config and --cfg-options that it was trained with."
-                )
+        check_meaning(runner.estimator, runner.record)
+        trained_m = runner.record.get("training_data", {}).get("cell_m")
+        if trained_m not in (None, cell_m := runner.test_dataloader.dataset.metainfo.get("cell_m")):
+            raise InputError(
+                f"The checkpoint was trained on cells of {trained_m} m, but this dataset has "
+                f"cell_m={cell_m}."
+            )
 
     def before_train_epoch(self, runner: CrowdRunner) -> None:
         # Dropout then draws the same numbers in a resumed run as in an unbroken one.
@@ -92,6 +103,49 @@ class FreezeNormHook(Hook):
             for module in runner.model.modules():
                 if isinstance(module, torch.nn.modules.batchnorm._BatchNorm):
                     module.training = False
+
+
+@HOOKS.register_module()
+class IntervalHook(Hook):
+    """Calibrates a `GaugeHead`'s intervals after each validation, by split conformal prediction.
+
+    Real frames, which have no volumes, and simulated ones must each reach the `coverage`.
+    """
+
+    def __init__(self, coverage: float = 0.9) -> None:
+        self.coverage = coverage
+
+    def before_val_epoch(self, runner: CrowdRunner) -> None:
+        self.misses: list[tuple[float, float]] = []  # errors, in halves of the present interval
+
+    def after_val_iter(self, runner: CrowdRunner, *_: Any, outputs: Any = None, **__: Any) -> None:
+        for sample in outputs:
+            found, truth = sample.prediction, sample.labels
+            count = abs(truth.count - found.count) / (found.count_interval[1] - found.count)
+            error_l = np.nan if truth.volume_l is None else abs(truth.volume_l - found.volume_l)
+            self.misses.append((count, error_l / (found.volume_interval_l[1] - found.volume_l)))
+
+    def _factor(self, misses: np.ndarray) -> float:
+        rank = min(math.ceil(self.coverage * (len(misses) + 1)), len(misses))
+        return float(np.sort(misses)[rank - 1])
+
+    def after_val_epoch(self, runner: CrowdRunner, metrics: Any = None) -> None:
+        counts, volumes = np.concatenate(all_gather_object(self.misses)).T
+        weighed, margins = ~np.isnan(volumes), runner.estimator.head.margins
+        widen = max(
+            self._factor(group) for group in (counts[weighed], counts[~weighed]) if len(group)
+        )
+        margins[0] *= max(widen, 1e-3)
+        # Volume is as much less sure on real frames as the count is.
+        margins[1] *= max(
+            widen
+            * (
+                self._factor(volumes[weighed]) / (self._factor(counts[weighed]) + 1e-9)
+                if weighed.any()
+                else 1
+            ),
+            1e-3,
+        )
 
 
 @HOOKS.register_module()

@@ -40,8 +40,17 @@ class CrowdRunner(Runner):
         self.cfg.dump(str(Path(self.log_dir, "config.py")))
 
     @property
-    def estimator(self) -> Any:
+    def _unwrapped(self) -> Any:
         return self.model.module if is_model_wrapper(self.model) else self.model
+
+    @property
+    def estimator(self) -> Any:
+        """Without any `DomainAdapter` around it, so its checkpoints serve plain configs too."""
+        return getattr(self._unwrapped, "estimator", self._unwrapped)
+
+    @property
+    def _discriminator(self) -> torch.nn.Module:
+        return getattr(self._unwrapped, "discriminator", torch.nn.Identity())
 
     def train(self) -> torch.nn.Module:
         # First, so that weights which cannot be had stop the run before its data is made.
@@ -63,6 +72,7 @@ class CrowdRunner(Runner):
             "state_dict": self.estimator.state_dict(),
         }
         if save_optimizer:
+            checkpoint["discriminator"] = self._discriminator.state_dict()
             checkpoint["optimizer"] = self.optim_wrapper.state_dict()
             checkpoint["param_schedulers"] = [s.state_dict() for s in self.param_schedulers or []]
         self.call_hook("before_save_checkpoint", checkpoint=checkpoint)
@@ -87,6 +97,7 @@ class CrowdRunner(Runner):
                 f"--cfg-options randomness.seed={self.record['seed']}."
             )
         self.train_loop._epoch, self.train_loop._iter = self.record["epoch"], self.record["iter"]
+        load_weights(self._discriminator, checkpoint["discriminator"], filename)
         self.optim_wrapper.load_state_dict(checkpoint["optimizer"])
         for scheduler, state in zip(self.param_schedulers or [], checkpoint["param_schedulers"]):
             scheduler.load_state_dict(state)

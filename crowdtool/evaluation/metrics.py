@@ -60,6 +60,17 @@ def _column(frames: Sequence[Frame], key: str) -> list[Any]:
     return [frame[key] for frame in frames]
 
 
+def _interval_scores(frames: Sequence[Frame], total: str) -> Scores:
+    """How often the intervals hold the truth, and their mean width. Empty without intervals."""
+    if not all(intervals := _column(frames, f"{total}_interval")):
+        return {}
+    (low, high), truth = np.array(intervals).T, _column(frames, f"true_{total}")
+    return {
+        "coverage": float(((low <= truth) & (truth <= high)).mean()),
+        "interval_width": float((high - low).mean()),
+    }
+
+
 @METRICS.register_module()
 class VolumeMetric(FrameMetric):
     """Volume errors, always beside those of the true count times the mean training volume.
@@ -81,6 +92,7 @@ class VolumeMetric(FrameMetric):
         return {
             "true_volume": self.needs(sample.labels.volume_l, "a dataset with volume labels"),
             "predicted_volume": volume_l,
+            "volume_interval": prediction.volume_interval_l,
         }
 
     def summarize(self, frames: Sequence[Frame]) -> dict[str, Scores]:
@@ -88,7 +100,8 @@ class VolumeMetric(FrameMetric):
         from_count = [count * self._mean("litres_per_person") for count in people]
         return {
             "": error_scores(truth, _column(frames, "predicted_volume"), people)
-            | {"mean_truth": sum(truth) / len(truth)},
+            | {"mean_truth": sum(truth) / len(truth)}
+            | _interval_scores(frames, "volume"),
             "true_count_x_mean": error_scores(truth, from_count, people),
         }
 
@@ -100,12 +113,18 @@ class CountMetric(FrameMetric):
 
     def measure(self, sample: Sample, prediction: Prediction) -> Frame:
         count = self.needs(prediction.count, "a model that counts")
-        return {"true_count": sample.labels.count, "predicted_count": count}
+        return {
+            "true_count": sample.labels.count,
+            "predicted_count": count,
+            "count_interval": prediction.count_interval,
+        }
 
     def summarize(self, frames: Sequence[Frame]) -> dict[str, Scores]:
         truth = _column(frames, "true_count")
         scores = error_scores(truth, _column(frames, "predicted_count"))
-        return {"": scores | {"mean_truth": sum(truth) / len(truth)}}
+        return {
+            "": scores | {"mean_truth": sum(truth) / len(truth)} | _interval_scores(frames, "count")
+        }
 
 
 @METRICS.register_module()
@@ -175,5 +194,7 @@ class ViewCountMetric(CountMetric):
     def process(self, data_batch: Any, data_samples: Sequence[Any]) -> None:  # type: ignore[override]
         for sample in data_samples:
             views = [self.measure(v, self.needs(v.prediction, "image_only")) for v in sample.views]
-            totals = {key: sum(_column(views, key)) for key in views[0]}
+            totals = {
+                key: sum(_column(views, key)) for key in ("true_count", "predicted_count")
+            } | {"count_interval": None}
             self.results.append({"source": sample.source, "people": sample.human_num} | totals)

@@ -1,19 +1,15 @@
 """A test's results as JSON, Markdown and one self-contained HTML page."""
 
-import base64
-import io
 import json
-import re
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
 import numpy as np
-from jinja2 import Environment, PackageLoader, StrictUndefined
-from PIL import Image
 
 from crowdtool.evaluation.metrics import FrameMetric
 from crowdtool.files import write_text
+from crowdtool.visualization.pages import data_uri, write_page
 from crowdtool.visualization.plots import plot_errors
 
 BIN_EDGES = (0, 1, 25, 50, 100, 200, 500, 1000, 5000)  # people per frame, half-open
@@ -79,13 +75,6 @@ def worst_frames(report: dict[str, Any], limit: int) -> list[int]:
     return np.argsort(-badness, kind="stable")[:limit].tolist()
 
 
-def _data_uri(image: np.ndarray, kind: str) -> str:
-    picture, file = Image.fromarray(image), io.BytesIO()
-    picture.thumbnail((1280, 1280))
-    picture.save(file, kind, quality=85)
-    return f"data:image/{kind};base64,{base64.b64encode(file.getvalue()).decode()}"
-
-
 def _cell(value: Any) -> str:
     if isinstance(value, float):
         return f"{value:,.1f}" if abs(value) >= 100 else f"{value:.{2 if abs(value) >= 1 else 3}f}"
@@ -93,8 +82,12 @@ def _cell(value: Any) -> str:
 
 
 def _describe(data: dict[str, Any]) -> str:
+    if "parts" in data:
+        return "; ".join(map(_describe, data["parts"].values()))
     kind = " (simulated data)" if data["simulated"] else ""
-    return f"{data['dataset']}{kind}, {data['split']} split, {data['frames']:,} frames"
+    return f"{data['dataset']}{kind}, {data['split']} split, {data['frames']:,} frames" + (
+        "" if data["labelled"] else ", unlabelled"
+    )
 
 
 def _protocol(report: dict[str, Any]) -> dict[str, str]:
@@ -114,6 +107,8 @@ def _protocol(report: dict[str, Any]) -> dict[str, str]:
     }
     if "training_data" in training:
         rows["Training data"] = _describe(training["training_data"])
+        if earlier := training["earlier_data"]:
+            rows["Trained earlier on"] = "; ".join(map(_describe, earlier))
         rows["Training"] = (
             f"{training['epoch']} epochs, {training['iter']:,} steps, "
             f"{training['training_s'] / 60:.1f} minutes, seed {training['seed']}"
@@ -138,21 +133,13 @@ def write(folder: Path, report: dict[str, Any], overlays: dict[int, np.ndarray])
             for title, rows in report["by_crowd_size"].items()
         },
         "plots": {
-            name: _data_uri(plot_errors(pairs, name), "png")
+            name: data_uri(plot_errors(pairs, name), "png")
             for name, pairs in _totals(report).items()
         },
         "worst": [
-            (report["frames"][index]["source"], _data_uri(image, "jpeg"))
+            (report["frames"][index]["source"], data_uri(image, "jpeg"))
             for index, image in overlays.items()
         ],
     }
     for kind in ("md", "html"):
-        templates = Environment(
-            loader=PackageLoader("crowdtool.evaluation"),
-            autoescape=kind == "html",
-            undefined=StrictUndefined,
-            trim_blocks=True,
-        )
-        templates.filters["text"] = lambda text: re.sub(r"[\\`*_\[\]<>|&]", r"\\\g<0>", text)
-        page = templates.get_template(f"report.{kind}.jinja").render(view)
-        write_text(folder / f"report.{kind}", page)
+        write_page(folder / f"report.{kind}", view)

@@ -1,14 +1,19 @@
 """A perspective camera in a right-handed, z-up world measured in metres."""
 
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
+from crowdtool.errors import InputError
 from crowdtool.geometry.lenses import Lens
 
 
-def _affine(matrix: np.ndarray, points: np.ndarray, shift: np.ndarray) -> np.ndarray:
+def _affine(matrix: np.ndarray, points: Any, shift: np.ndarray) -> Any:
+    if not isinstance(points, np.ndarray):  # a tensor, on any device
+        moves = points.new_tensor(np.column_stack([matrix, shift]))
+        return (points[:, None] * moves[:, :-1]).sum(2) + moves[:, -1]
     # Not matmul: BLAS threads keep spinning after it, and take the cores from torch's.
     return (np.einsum("ij,jn->in", matrix, np.ascontiguousarray(points.T)) + shift[:, None]).T
 
@@ -63,6 +68,16 @@ class Camera:
     def resized(self, size: tuple[int, int]) -> "Camera":
         return self.moved(np.divide(size, self.size)[::-1], np.zeros(2), size)
 
+    def for_image(self, image: np.ndarray, source: object) -> "Camera":
+        """Resized to an image of the same shape, which `source` names in the error otherwise."""
+        height, width = image.shape[:2]
+        if abs(width / self.size[1] / (height / self.size[0]) - 1) > 0.01:
+            raise InputError(
+                f"{source} is {width} x {height}, but its camera was calibrated at "
+                f"{self.size[1]} x {self.size[0]}, which has another shape."
+            )
+        return self.resized((height, width))
+
     def in_world(self, axes: ArrayLike, origin_m: ArrayLike = (0, 0, 0)) -> "Camera":
         """The same camera in a new world, in which old point = `axes` @ new point + `origin_m`."""
         translation_m = self.translation_m + self.rotation @ origin_m
@@ -72,6 +87,7 @@ class Camera:
         """Pixels (..., 2), depths (...) and whether the camera sees each of (..., 3) points.
 
         It sees those in front of it, before the lens model folds back, and inside the frame.
+        Without a lens or with OpenCV's, the points may be a torch tensor.
         """
         local = _affine(self.rotation, points_m.reshape(-1, 3), self.translation_m)
         with np.errstate(all="ignore"):  # points level with the camera are masked below

@@ -38,8 +38,8 @@ class OpenCVLens:
     k6: float = 0.0
 
     def _gain(self, squared: np.ndarray) -> np.ndarray:
-        above, below = (1, self.k1, self.k2, self.k3), (1, self.k4, self.k5, self.k6)
-        return polyval(squared, above) / polyval(squared, below)
+        above = 1 + squared * (self.k1 + squared * (self.k2 + squared * self.k3))
+        return above / (1 + squared * (self.k4 + squared * (self.k5 + squared * self.k6)))
 
     @cached_property
     def fold_radius(self) -> float:
@@ -51,7 +51,9 @@ class OpenCVLens:
         x, y = ideal[..., 0], ideal[..., 1]
         squared = x * x + y * y
         gain = self._gain(squared) + 2 * (self.p1 * y + self.p2 * x)
-        moved = np.stack([gain * x + self.p2 * squared, gain * y + self.p1 * squared], -1)
+        moved = ideal * gain[..., None]
+        moved[..., 0] += self.p2 * squared
+        moved[..., 1] += self.p1 * squared
         return moved, squared < self.fold_radius**2
 
 

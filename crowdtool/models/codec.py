@@ -50,25 +50,28 @@ class DensityCodec:
     ) -> list[Tensor]:
         """One (B, H, W) target per grid."""
         weighted = [people.weighted_points(self.quantity) for people in labels]
+        return [self.draw(weighted, grid, device) for grid in grids]
+
+    def draw(
+        self,
+        weighted: Sequence[tuple[np.ndarray, np.ndarray]],
+        grid: Grid,
+        device: torch.device | str,
+        widen: float = 1.0,
+    ) -> Tensor:
+        """(B, H, W) from each sample's points and (M,) amounts, or (B, C, H, W) from (M, C)."""
         points, amounts = (np.concatenate(column) for column in zip(*weighted))
-        owners = np.repeat(np.arange(len(labels)), [len(weights) for _, weights in weighted])
-        weights = torch.as_tensor(amounts, dtype=torch.float32, device=device)
-        batch_index = torch.as_tensor(owners, device=device)
-        targets = []
-        for grid in grids:
-            cells = np.floor(grid.to_cells(points)) + 0.5 if self.snap else grid.to_cells(points)
-            targets.append(
-                splat_gaussians(
-                    torch.as_tensor(cells, dtype=torch.float32, device=device),
-                    weights,
-                    grid.size,
-                    self.sigma,
-                    radius=self.radius,
-                    batch_index=batch_index,
-                    batch_size=len(labels),
-                )
-            )
-        return targets
+        owners = np.repeat(np.arange(len(weighted)), [len(weights) for _, weights in weighted])
+        cells = np.floor(grid.to_cells(points)) + 0.5 if self.snap else grid.to_cells(points)
+        return splat_gaussians(
+            torch.as_tensor(cells, dtype=torch.float32, device=device),
+            torch.as_tensor(amounts, dtype=torch.float32, device=device),
+            grid.size,
+            widen * self.sigma,
+            radius=self.radius,
+            batch_index=torch.as_tensor(owners, device=device),
+            batch_size=len(weighted),
+        )
 
     def decode(self, density: Tensor, grid: Grid) -> Prediction:
         """The total of one (H, W) map."""

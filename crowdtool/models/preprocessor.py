@@ -33,12 +33,14 @@ class ImagePreprocessor(BaseDataPreprocessor):
         batch = np.zeros((len(views), height, width, 3), np.uint8)
         for padded, view in zip(batch, views):
             padded[: view.size[0], : view.size[1]] = view.image
-        # Whole rows are normalised at once: broadcasting over three channels does not vectorise.
-        mean, std = (
-            torch.tensor(v, device=self.device).repeat(width) for v in (self.mean, self.std)
-        )
-        rows = torch.from_numpy(batch).to(self.device).flatten(2).float()
-        rows.mul_(1 / (255 * std)).sub_(mean / std)
-        # The result is channels-last, in which convolutions run fastest.
-        inputs = rows.unflatten(2, (width, 3)).permute(0, 3, 1, 2)
+        inputs = self.normalise(torch.from_numpy(batch).to(self.device).float())
         return {"inputs": inputs, "data_samples": list(data)}
+
+    def normalise(self, pixels: torch.Tensor) -> torch.Tensor:
+        """(B, H, W, 3) floats from 0 to 255, which it overwrites, to (B, 3, H, W)."""
+        # Whole rows are normalised at once: broadcasting over three channels does not vectorise.
+        width = pixels.shape[2]
+        mean, std = (pixels.new_tensor(v).repeat(width) for v in (self.mean, self.std))
+        rows = pixels.flatten(2).mul_(1 / (255 * std)).sub_(mean / std)
+        # The result is channels-last, in which convolutions run fastest.
+        return rows.unflatten(2, (width, 3)).permute(0, 3, 1, 2)

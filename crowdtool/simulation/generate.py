@@ -3,6 +3,8 @@
 import hashlib
 import json
 import os
+import shutil
+import sys
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import asdict
 from functools import partial
@@ -15,12 +17,14 @@ from tqdm import tqdm
 from crowdtool.errors import InputError
 from crowdtool.files import write_text
 from crowdtool.simulation import layout
+from crowdtool.simulation.estimate import frame_cost
 from crowdtool.simulation.recipe import Recipe, preset
 from crowdtool.simulation.simulator import FrameId, Simulator, frame_ids
-from crowdtool.simulation.writers import AnthroposWriter, SynMVCrowdWriter
+from crowdtool.simulation.writers import writer_for
 
 # Raise this with any change to what a recipe renders, so that old frames never mix with new.
-SIMULATOR_VERSION = 1
+SIMULATOR_VERSION = 2
+_WORTH_ESTIMATING = 200  # images
 
 
 def _identity(recipe: Recipe, seed: int) -> dict[str, Any]:
@@ -40,12 +44,28 @@ def _claim(root: Path, identity: dict[str, Any]) -> None:
         raise InputError(f"{root} holds a simulation of another recipe or seed. Use a new folder.")
 
 
+def _announce(
+    simulator: Simulator, todo: list[FrameId], root: Path, workers: int, refuse: bool
+) -> None:
+    seconds, size_bytes = (len(todo) * cost for cost in frame_cost(simulator, todo))
+    free_bytes = shutil.disk_usage(
+        next(p for p in (root, *root.absolute().parents) if p.exists())
+    ).free
+    hours = seconds / min(workers, os.cpu_count() or 1) / 3600
+    duration = f"{hours:.1f} hours" if hours > 1.5 else f"{60 * hours:.1f} minutes"
+    estimate = f"about {size_bytes / 1e9:.2f} GB of the {free_bytes / 1e9:.0f} GB free"
+    print(f"{len(todo):,} frames will take about {duration} here, and {estimate}.", file=sys.stderr)
+    if refuse and size_bytes > free_bytes:
+        raise InputError(f"{root} would need {estimate}. Free some space, or render fewer scenes.")
+
+
 def simulate(
     recipe: Recipe,
     root: Path,
     seed: int = 0,
     shard: tuple[int, int] = (0, 1),
     workers: int | None = None,
+    estimate_only: bool = False,
 ) -> bool:
     """Render the frames that `root` lacks, and say whether the dataset is now complete.
 
@@ -56,7 +76,7 @@ def simulate(
     identity, frames = _identity(recipe, seed), frame_ids(recipe)
     _claim(root, identity)
 
-    writer = (SynMVCrowdWriter if recipe.rig else AnthroposWriter)(recipe, root)
+    writer = writer_for(recipe, root)
 
     def is_done(which: FrameId) -> bool:
         return all(path.is_file() for path in writer.paths(which))
@@ -66,12 +86,16 @@ def simulate(
 
     own = frames[shard[0] :: shard[1]]
     if todo := [which for which in own if not is_done(which)]:
-        mark(complete=False)
         threads = torch.get_num_threads()
         torch.set_num_threads(1)  # frames run side by side, and sums must not depend on cores
         pool = ThreadPoolExecutor(workers or threads)
         try:
             simulator = Simulator(recipe, seed)
+            if estimate_only or len(todo) * writer.views > _WORTH_ESTIMATING:
+                _announce(simulator, todo, root, workers or threads, refuse=not estimate_only)
+            if estimate_only:
+                return False
+            mark(complete=False)
             written = pool.map(partial(writer.write, simulator), todo)
             done = len(own) - len(todo)
             for _ in tqdm(

@@ -1,12 +1,16 @@
 """What to simulate. A recipe and a seed fix every file of a dataset."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, fields, replace
+from typing import Any
+
+import numpy as np
 
 from crowdtool.bodies import POPULATIONS
 from crowdtool.errors import InputError, check_choice
+from crowdtool.simulation.places.kinds import KINDS
 
 SPLITS = ("train", "val", "test")
-MAX_PEOPLE = 2000
+MAX_PEOPLE, MAX_PIXELS, MAX_DISTANCE_M = 5000, 4096 * 2304, 300
 
 
 @dataclass(frozen=True)
@@ -15,51 +19,134 @@ class Rig:
 
     region_m: tuple[float, float] = (100.0, 120.0)  # each side varies by 15% between scenes
     ring: int = 46
+    scale: tuple[float, float] = (1.0, 1.0)  # of a scene's region and its cameras' distances
+    wander: float = 0.0  # at 1, each camera has its own bearing, distance, aim and zoom
 
 
 @dataclass(frozen=True)
 class Recipe:
     """Triples are for train, val and test. Pairs are ranges to draw from.
 
-    Without a `rig`, each frame has one new camera and is written in ANTHROPOS-V's layout. With
-    one, each scene has fixed cameras and is written in SynMVCrowd's.
+    Without a `rig`, frames have one camera and are written in ANTHROPOS-V's layout. With one,
+    each scene has fixed cameras and is written in SynMVCrowd's.
     """
 
     size: tuple[int, int] = (432, 768)  # height, width
     scenes: tuple[int, int, int] = (150, 15, 30)
     frames_per_scene: int = 6
-    characters: tuple[int, int, int] = (1500, 300, 500)
-    people: tuple[int, int] = (10, 100)  # who add volume to the frame, or stand in the region
+    fps: float | None = None  # makes each scene a video; else every frame is a new crowd
+    people: tuple[int, int] = (10, 100)  # in shot, or in the rig's region
+    skew: float = 1.0  # above 1, smaller crowds are likelier
+    empty_share: float = 0.0  # of frames, or of videos
+    per_m2: tuple[float, float] = (0.08, 1.0)  # people, over all the ground that they spread on
+    packed_per_m2: tuple[float, float] = (1.2, 6.0)
+    formations: tuple[float, ...] = (
+        0.7,
+        1.5,
+        0.5,
+        3.0,
+        3.0,
+    )  # seated, packed, queues, groups, alone
+    places: tuple[str, ...] = tuple(KINDS)
     population: str = "nhanes"
     child_share: float = 0.1
+    population_spread: float = 1.0  # between scenes; 0 gives all the same population
     distance_m: tuple[float, float] = (9.0, 19.0)  # from a camera to where it aims
     pitch_deg: tuple[float, float] = (14.0, 48.0)  # below the horizon
     fov_deg: tuple[float, float] = (32.0, 50.0)  # vertical
+    head_px: tuple[float, float] = (3.0, 100.0)  # a single camera has no one farther or nearer
     supersample: int = 2
     body: str | None = None  # a SMPL or SMPL-X file, in place of the built-in body
     rig: Rig | None = None
 
     def __post_init__(self) -> None:
         check_choice("population", self.population, POPULATIONS)
-        if not 0 <= self.people[0] <= self.people[1] <= min(MAX_PEOPLE, *self.characters):
-            raise InputError(
-                f"people={self.people} must be a range from 0 up to {MAX_PEOPLE}, and within "
-                f"every split's characters={self.characters}."
-            )
+        for place in self.places:
+            check_choice("place", place, KINDS)
+        ranges = {
+            "people": (0, MAX_PEOPLE),
+            "per_m2": (1e-4, 6),
+            "packed_per_m2": (0.5, 6),
+            "distance_m": (2, MAX_DISTANCE_M),
+            "pitch_deg": (1, 89),
+            "fov_deg": (5, 100),
+            "head_px": (1, 1000),
+        }
+        for name, (least, most) in ranges.items():
+            value = getattr(self, name)
+            if np.shape(value) != (2,) or not least <= value[0] <= value[1] <= most:
+                raise InputError(
+                    f"{name}={value} must be a range (low, high) within {least} to {most}."
+                )
+        counts = np.hstack(
+            [
+                self.size,
+                self.scenes,
+                self.frames_per_scene,
+                self.people,
+                self.rig.ring if self.rig else 0,
+            ]
+        )
+        rules = {
+            "sizes and counts are whole numbers": counts.dtype.kind == "i",
+            f"size is (height, width), of at most {MAX_PIXELS:,} pixels": np.shape(self.size)
+            == (2,)
+            and min(self.size) >= 16
+            and np.prod(self.size) <= MAX_PIXELS,
+            "scenes is three counts, and frames_per_scene at least 1": np.shape(self.scenes) == (3,)
+            and min(self.scenes) >= 0
+            and sum(self.scenes) * self.frames_per_scene > 0,
+            "formations is five odds, not all zero": np.shape(self.formations) == (5,)
+            and min(self.formations) >= 0 < sum(self.formations),
+            "fps is from 0.1 to 240": self.fps is None or 0.1 <= self.fps <= 240,
+            "supersample is from 1 to 4": self.supersample in range(1, 5),
+            "empty_share is from 0 to 1, and population_spread from 0 to 2": 0
+            <= self.empty_share
+            <= 1
+            and 0 <= self.population_spread <= 2,
+            "skew is above 0, and places is not empty": self.skew > 0 and len(self.places) > 0,
+        }
+        for rule, holds in rules.items():
+            if not holds:
+                raise InputError(f"In a recipe, {rule}.")
+
+    def draw_count(self, rng: np.random.Generator) -> int:
+        (fewest, most), (size, empty) = self.people, rng.random(2)
+        return (
+            0 if empty < self.empty_share else fewest + int((most - fewest + 1) * size**self.skew)
+        )
 
 
 _TINY = Recipe(
-    size=(128, 192),
-    scenes=(4, 1, 2),
-    frames_per_scene=3,
-    characters=(24, 12, 12),
-    people=(0, 8),
-    distance_m=(5.0, 8.0),
+    size=(128, 192), scenes=(4, 1, 2), frames_per_scene=3, people=(0, 8), distance_m=(5.0, 8.0)
 )
 PRESETS = {
     "tiny": _TINY,
-    "demo": Recipe(),
-    "full_hd": Recipe(size=(1080, 1920), scenes=(270, 36, 78), frames_per_scene=20),
+    "demo": Recipe(head_px=(4.5, 100.0)),
+    "video": Recipe(size=(720, 1280), scenes=(4, 1, 1), frames_per_scene=100, fps=25.0),
+    # Every kind of camera and crowd, for models that must count real people.
+    "varied": Recipe(
+        size=(576, 768),
+        scenes=(1000, 40, 80),
+        frames_per_scene=4,
+        people=(1, 1200),
+        skew=3.5,
+        empty_share=0.04,
+        per_m2=(0.05, 1.2),
+        distance_m=(4.0, 26.0),
+        pitch_deg=(12.0, 60.0),
+        fov_deg=(25.0, 60.0),
+        head_px=(3.0, 120.0),
+    ),
+    "anthropos_v": Recipe(
+        size=(1080, 1920),
+        scenes=(542, 70, 156),
+        frames_per_scene=900,
+        fps=30.0,
+        people=(5, 100),
+        skew=2.0,
+        head_px=(12.0, 200.0),
+    ),
     "rig_tiny": replace(
         _TINY, scenes=(2, 1, 1), frames_per_scene=2, distance_m=(9.0, 11.0), rig=Rig((6.0, 7.0), 2)
     ),
@@ -73,12 +160,26 @@ PRESETS = {
         fov_deg=(40.0, 40.0),
         rig=Rig((16.0, 19.0), 6),
     ),
+    # From a courtyard with cameras at head height to a square seen from roofs.
+    "rig_varied": Recipe(
+        size=(352, 512),
+        scenes=(600, 30, 45),
+        frames_per_scene=3,
+        people=(1, 500),
+        skew=4.0,
+        empty_share=0.03,
+        per_m2=(0.02, 2.0),
+        distance_m=(5.0, 8.5),
+        pitch_deg=(11.0, 42.0),
+        fov_deg=(32.0, 55.0),
+        rig=Rig((7.5, 9.5), 2, scale=(0.8, 2.4), wander=1.0),
+    ),
     "synmvcrowd": Recipe(
         size=(1080, 1920),
         scenes=(30, 10, 10),
         frames_per_scene=200,
-        characters=(4000, 2000, 2000),
         people=(200, 1000),
+        skew=1.42,  # for the paper's mean of 530
         distance_m=(80.0, 105.0),
         pitch_deg=(15.0, 70.0),
         fov_deg=(40.0, 40.0),
@@ -87,5 +188,23 @@ PRESETS = {
 }
 
 
-def preset(name: str) -> Recipe:
-    return PRESETS[check_choice("preset", name.lower(), PRESETS)]
+def preset(name: str, **changes: Any) -> Recipe:
+    """`changes` replace fields. Those of the rig are named as in "rig.ring"."""
+    recipe = PRESETS[check_choice("preset", name.lower(), PRESETS)]
+    known = [f.name for f in fields(Recipe)] + [f"rig.{f.name}" for f in fields(Rig) if recipe.rig]
+    own: dict[str, Any] = {
+        check_choice("recipe setting", key, known): tuple(value)
+        if isinstance(value, list)
+        else value
+        for key, value in changes.items()
+    }
+    if isinstance(own.get("places"), str):
+        own["places"] = (own["places"],)
+    try:
+        if of_rig := {key[4:]: own.pop(key) for key in list(own) if key.startswith("rig.")}:
+            own["rig"] = replace(recipe.rig or Rig(), **of_rig)
+        return replace(recipe, **own)
+    except InputError:
+        raise
+    except (TypeError, ValueError) as error:
+        raise InputError(f"A value in {changes} has the wrong type for a recipe.") from error

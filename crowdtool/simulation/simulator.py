@@ -1,24 +1,33 @@
 """Frames as a function of a recipe, a seed and their index."""
 
+import math
 from dataclasses import replace
-from functools import lru_cache, partial
+from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
+from numpy.random import Generator
 
-from crowdtool.bodies import POPULATIONS, load_body
+from crowdtool.bodies import POPULATIONS, Population, load_body
 from crowdtool.errors import InputError
 from crowdtool.geometry import Camera
-from crowdtool.simulation.crowd import Cast, scatter
-from crowdtool.simulation.layout import VISIBLE_BELOW
-from crowdtool.simulation.places import Place, build_place
-from crowdtool.simulation.recipe import SPLITS, Recipe
-from crowdtool.simulation.rigs import Site, aimed_camera, build_site
-from crowdtool.simulation.shading import sample_daylight
-from crowdtool.simulation.view import View, World, assemble, render
+from crowdtool.simulation import cameras
+from crowdtool.simulation.people.cast import Cast, draw_cast, local_population, take
+from crowdtool.simulation.people.clothing import Fashion
+from crowdtool.simulation.people.crowd import Figures, Mannequin
+from crowdtool.simulation.people.formations import Ground, plan_crowd
+from crowdtool.simulation.people.poses import Action, poses
+from crowdtool.simulation.people.spacing import footprints_m, settle, walk
+from crowdtool.simulation.places.kinds import KINDS
+from crowdtool.simulation.places.place import Place, build_place
+from crowdtool.simulation.recipe import MAX_PEOPLE, SPLITS, Recipe
+from crowdtool.simulation.rendering.sensor import Sensor
+from crowdtool.simulation.rendering.view import View, render, with_lens
+from crowdtool.simulation.rendering.world import World, assemble
+from crowdtool.simulation.weather import Conditions, Light, sample_conditions, sample_light
 
-_CAST, _PLACE, _FRAME, _SITE = range(4)  # separate streams of random numbers
-_REACH = 1.7  # people stand within this many aiming distances of the camera
+_SCENE, _SHOT, _NOISE = range(3)  # separate streams of random numbers
+_ATTEMPTS = 60
 
 
 class FrameId(NamedTuple):
@@ -27,96 +36,181 @@ class FrameId(NamedTuple):
     frame: int
 
 
+class Scene(NamedTuple):
+    place: Place
+    population: Population
+    site: cameras.Site | None
+    sensors: list[Sensor]  # of the site's cameras
+
+
+class Shot(NamedTuple):
+    """One still, or a whole video."""
+
+    conditions: Conditions
+    light: Light
+    cameras: list[Camera]
+    sensors: list[Sensor]
+    shown_m: np.ndarray  # points of the ground in view
+    cast: Cast
+    track: np.ndarray  # (frames, N, 5) as `walk` gives it
+
+
+class Frame(NamedTuple):
+    which: FrameId
+    scene: Scene
+    shot: Shot
+    world: World
+
+
 def frame_ids(recipe: Recipe) -> list[FrameId]:
     splits = [split for split, count in zip(SPLITS, recipe.scenes) for _ in range(count)]
     frames = range(recipe.frames_per_scene)
     return [FrameId(split, scene, frame) for scene, split in enumerate(splits) for frame in frames]
 
 
-def adds_volume(view: View) -> np.ndarray:
-    """(N,) who counts in a view: those with a visible keypoint, which is always in frame."""
-    return view.occlusion.min(1) < VISIBLE_BELOW
-
-
 class Simulator:
-    """Each split has its own characters and its own scenes."""
+    """Every scene has its own place and population, and every shot its own people."""
 
     def __init__(self, recipe: Recipe, seed: int) -> None:
-        self.recipe, self.seed = recipe, seed
-        body = load_body(recipe.body)
-        population = replace(POPULATIONS[recipe.population], child_share=recipe.child_share)
-        ids = np.split(np.arange(sum(recipe.characters)), np.cumsum(recipe.characters)[:-1])
-        self.casts = {
-            split: Cast(body, population, ids[index], self._rng(_CAST, index))
-            for index, split in enumerate(SPLITS)
-        }
-        self.place = lru_cache(maxsize=64)(self._build_place)
+        self.recipe, self.seed, self.mannequin = recipe, seed, Mannequin(load_body(recipe.body))
+        self.scene = lru_cache(maxsize=4)(self._build_scene)
+        self._video = lru_cache(maxsize=4)(lambda scene: self._stage(scene, 0)[0])
 
-    def _rng(self, *key: int) -> np.random.Generator:
+    def _rng(self, *key: int) -> Generator:
         return np.random.default_rng(np.random.SeedSequence(self.seed, spawn_key=key))
 
-    def _build_place(self, scene: int) -> Place:
-        rng = self._rng(_PLACE, scene)
-        return build_place(rng, self.recipe.distance_m[1] * rng.uniform(1.15, 1.5))
-
-    def _aim(self, rng: np.random.Generator) -> tuple[Camera, float]:
-        recipe = self.recipe
-        distance_m, bearing = rng.uniform(*recipe.distance_m), rng.uniform(0, 2 * np.pi)
-        pitch_deg = rng.uniform(*recipe.pitch_deg)
-        target_m = np.array([*rng.uniform(-0.1, 0.1, 2) * distance_m, 1.0])
-        fov_deg = rng.uniform(*recipe.fov_deg)
-        camera = aimed_camera(target_m, distance_m, bearing, pitch_deg, fov_deg, recipe.size)
-        return camera, _REACH * distance_m
-
-    def _world(self, which: FrameId, positions_m: np.ndarray, rng: np.random.Generator) -> World:
-        crowd = self.casts[which.split].gather(positions_m, rng)
-        return assemble(
-            self.place(which.scene), crowd, sample_daylight(rng), 2 * self.recipe.size[1]
-        )
-
-    def rig_frame(self, which: FrameId) -> tuple[World, Site]:
-        """A new light and crowd in the scene's region, for each of its cameras to render."""
-        recipe, place = self.recipe, self.place(which.scene)
-        assert recipe.rig is not None
-        site = build_site(recipe, recipe.rig, self._rng(_SITE, which.scene))
-        rng = self._rng(_FRAME, which.scene, which.frame)
-        count, reach_m = (
-            int(rng.integers(*recipe.people, endpoint=True)),
-            np.abs(site.region_m).max(),
-        )
-        positions_m = scatter(
-            count, reach_m, lambda at: site.contains(at) & place.is_free(at, 0.35), rng
-        )
-        if len(positions_m) < recipe.people[0]:
-            raise InputError(f"{recipe.people[0]} people do not fit the rig's region. Enlarge it.")
-        return self._world(which, positions_m, rng), site
-
-    def frame(self, which: FrameId) -> tuple[World, View]:
-        """A new camera, light and crowd, drawn again until enough of the people can be seen."""
-        recipe, place = self.recipe, self.place(which.scene)
-        rng = self._rng(_FRAME, which.scene, which.frame)
-        count = int(rng.integers(*recipe.people, endpoint=True))
-        for _ in range(50):
-            camera, reach_m = self._aim(rng)
-            positions_m = scatter(
-                count, place.radius_m, partial(_in_shot, place, camera, reach_m), rng
+    def _build_scene(self, scene: int) -> Scene:
+        recipe, rng = self.recipe, self._rng(_SCENE, scene)
+        kind = recipe.places[scene % len(recipe.places)]
+        everyone = replace(POPULATIONS[recipe.population], child_share=recipe.child_share)
+        population = local_population(everyone, recipe.population_spread, rng)
+        if recipe.rig is None:
+            length_m = recipe.distance_m[1] + rng.uniform(8, 25)
+            # Wide enough for the smallest crowd.
+            width_m = recipe.people[0] / recipe.per_m2[1] / length_m
+            return Scene(
+                build_place(rng, kind, length_m, width_m, np.zeros((0, 2))), population, None, []
             )
-            if len(positions_m) < recipe.people[0]:
+        site = cameras.build_site(recipe, recipe.rig, rng)
+        feet_m = np.array([camera.centre_m[:2] for camera in site.cameras])
+        length_m, width_m = np.abs(np.vstack([feet_m, site.region_m])).max(0) + 1
+        place = build_place(rng, kind, length_m + rng.uniform(0, 12), width_m, feet_m)
+        sensors = [Sensor.sample(rng) for _ in site.cameras]
+        mounted = [
+            with_lens(cameras.above_ground(c, place), s) for c, s in zip(site.cameras, sensors)
+        ]
+        return Scene(place, population, site._replace(cameras=mounted), sensors)
+
+    def _find_ground(
+        self, scene: Scene, count: int, rng: Generator
+    ) -> tuple[Ground, list[Camera], list[Sensor]]:
+        """For one camera: the first of three that sees room for the crowd, or else the roomiest."""
+        recipe, tried = self.recipe, []
+        if scene.site is not None:
+            return (
+                cameras.site_ground(scene.site, scene.place, count, rng),
+                scene.site.cameras,
+                scene.sensors,
+            )
+        area_m2 = (1.1 * count + 4) / cameras.log_uniform(rng, recipe.per_m2)
+        for _ in range(3):
+            sensor = Sensor.sample(rng)
+            camera = with_lens(cameras.aim_camera(recipe, scene.place, rng), sensor)
+            ground = cameras.ground_in_shot(
+                camera, scene.place, recipe.head_px, count, area_m2, rng
+            )
+            tried.append((ground, [camera], [sensor]))
+            if ground.area_m2 * recipe.per_m2[1] > count:
+                break
+        return max(tried, key=lambda attempt: attempt[0].area_m2)
+
+    def _gather(
+        self, scene: Scene, ground: Ground, count: int, attempt: int, light: Light, rng: Generator
+    ) -> tuple[Cast, Figures, np.ndarray]:
+        """Up to `count` people who do not touch, their first poses, and their track."""
+        recipe, place = self.recipe, scene.place
+        # A few more are planned, since those who find no room are left out.
+        plan = plan_crowd(
+            count + math.ceil(count * min(1 + attempt, 6) / 16),
+            ground,
+            recipe.formations,
+            recipe.packed_per_m2,
+            rng,
+        )
+        cast = draw_cast(
+            self.mannequin.body, scene.population, Fashion.sample(rng), plan, place, light.rain, rng
+        )
+        figures = self.mannequin.pose(cast, poses(cast.manner, plan.yaw, 0 * plan.yaw))
+        reach_m, walking = footprints_m(figures.vertices_m), cast.action == Action.WALKING
+        if recipe.fps:  # room for every pose to come
+            for phase in np.arange(4) * np.pi / 2:
+                later = self.mannequin.pose(
+                    cast, poses(cast.manner, plan.yaw, phase - cast.manner.phase)
+                )
+                reach_m = np.maximum(reach_m, footprints_m(later.vertices_m) + np.float32(0.01))
+            reach_m[walking] = 1.03 * reach_m[walking].max(1, keepdims=True)
+        position_m, clear = settle(plan.position_m, reach_m, cast.action == Action.SITTING, place)
+        kept = np.flatnonzero(clear & ground.contains(position_m))[:count]
+        if recipe.fps:
+            speed_m_s = 0.9 * cast.manner.stride * cast.facts["height_m"]
+            track = walk(
+                position_m[kept],
+                plan.yaw[kept],
+                reach_m[kept],
+                speed_m_s[kept],
+                place,
+                recipe.fps,
+                recipe.frames_per_scene,
+            )
+        else:
+            track = np.column_stack([position_m, plan.yaw, 0 * plan.yaw, 0 * plan.yaw + 1])[
+                None, kept
+            ]
+        return take(cast, kept), take(figures, kept), track
+
+    def _stage(self, number: int, frame: int) -> tuple[Shot, Figures]:
+        recipe, scene, rng = self.recipe, self.scene(number), self._rng(_SHOT, number, frame)
+        conditions, count = sample_conditions(rng), recipe.draw_count(rng)
+        fewest = min(recipe.people[0], count)
+        for attempt in range(_ATTEMPTS):
+            ground, views, sensors = self._find_ground(scene, count, rng)
+            room = int(ground.area_m2 * recipe.per_m2[1])
+            if room < max(fewest, 1):
                 continue
-            world = self._world(which, positions_m, rng)
-            view = render(world, camera, recipe.supersample)
-            if adds_volume(view).sum() >= max(recipe.people[0], 0.7 * len(positions_m)):
-                return world, view
+            shown_m = np.column_stack([ground.spots_m, scene.place.elevation_m(ground.spots_m)])
+            distance_m = np.linalg.norm(shown_m.mean(0) - views[0].centre_m)
+            light = sample_light(
+                conditions, KINDS[scene.place.kind].indoors, float(distance_m), rng
+            )
+            wanted = count if count <= room else int(rng.integers(fewest, room + 1))
+            cast, figures, track = self._gather(scene, ground, wanted, attempt, light, rng)
+            if track.shape[1] >= fewest:
+                first_id = (number * recipe.frames_per_scene + frame) * MAX_PEOPLE
+                cast.facts["ids"] = first_id + np.arange(track.shape[1])
+                return Shot(conditions, light, views, sensors, shown_m, cast, track), figures
+        remedy = "Enlarge the rig's region" if recipe.rig else "Raise distance_m, fov_deg or size"
         raise InputError(
-            f"These cameras cannot see {recipe.people[0]} people at once. "
-            "Raise distance_m or fov_deg, or lower people."
+            f"Scene {number} has no room in view for {fewest} people. {remedy}, raise per_m2, or "
+            "lower people."
         )
 
+    def frame(self, which: FrameId) -> Frame:
+        scene = self.scene(which.scene)
+        if self.recipe.fps:
+            shot = self._video(which.scene)
+            now = shot.track[which.frame]
+            figures = self.mannequin.pose(shot.cast, poses(shot.cast.manner, *now[:, 2:].T))
+        else:
+            shot, figures = self._stage(which.scene, which.frame)
+            now = shot.track[0]
+        crowd = self.mannequin.stand(shot.cast, figures, now[:, :2], scene.place)
+        side = min(2 * self.recipe.size[1], 2048)
+        return Frame(
+            which, scene, shot, assemble(scene.place, crowd, shot.light, shot.shown_m, side)
+        )
 
-def _in_shot(place: Place, camera: Camera, reach_m: float, points_m: np.ndarray) -> np.ndarray:
-    """Whether a person at each (x, y) would stand on free ground, at least partly in frame."""
-    feet, head = (np.pad(points_m, ((0, 0), (0, 1)), constant_values=z) for z in (0.2, 1.5))
-    distance_m = np.linalg.norm(head - camera.centre_m, axis=1)
-    allowed = (camera.sees(feet) | camera.sees(head)) & (distance_m > 3) & (distance_m < reach_m)
-    allowed[allowed] = place.is_free(points_m[allowed], 0.35)
-    return allowed
+    def view(self, frame: Frame, index: int = 0) -> View:
+        rng, shot = self._rng(_NOISE, frame.which.scene, frame.which.frame, index), frame.shot
+        return render(
+            frame.world, shot.cameras[index], shot.sensors[index], self.recipe.supersample, rng
+        )

@@ -2,12 +2,14 @@
 
 from dataclasses import dataclass, field, fields, replace
 
+import cv2
 import numpy as np
 
 from crowdtool.errors import InputError
 from crowdtool.geometry import Camera, Grid
 
 QUANTITIES = ("count", "head_volume", "part_volume")
+Weighted = tuple[np.ndarray, np.ndarray]  # (M, 2) points and (M,) amounts
 
 
 @dataclass(frozen=True)
@@ -29,6 +31,9 @@ class People:
 
     def __len__(self) -> int:
         return len(self.head_px)
+
+    def __getitem__(self, rows: np.ndarray | slice) -> "People":
+        return People(*(None if v is None else v[rows] for v in vars(self).values()))  # type: ignore[arg-type]
 
     @property
     def count(self) -> int:
@@ -57,7 +62,19 @@ class People:
             head_volume_l=None if self.head_volume_l is None else self.head_volume_l * heads,
         )
 
-    def weighted_points(self, quantity: str) -> tuple[np.ndarray, np.ndarray]:
+    def volume_carriers(self) -> tuple[Weighted, Weighted]:
+        """Visible heads, each with its person's litres; then the keypoints of everyone else.
+
+        Together they hold `volume_l`. Without volume labels, heads carry none.
+        """
+        heads, seen = self.head_px[self.head_visible], self.head_visible
+        if self.keypoint_volume_l is None:
+            return (heads, np.zeros(len(heads))), (np.zeros((0, 2)), np.zeros(0))
+        return (heads, self.keypoint_volume_l[seen].sum(1)), self[~seen].weighted_points(
+            "part_volume"
+        )
+
+    def weighted_points(self, quantity: str) -> Weighted:
         """(M, 2) points and (M,) non-zero amounts of one of `QUANTITIES`."""
         points_px, amounts = {
             "count": (self.head_px, self.head_visible),
@@ -81,6 +98,10 @@ class Prediction:
     points: np.ndarray | None = None  # (M, 2) heads in pixels, or ground positions in metres
     density: np.ndarray | None = None  # (h, w) people or litres per cell
     cell: float = 1.0  # side of a cell of `density`, in the same unit
+    volume_density: np.ndarray | None = None  # (h, w) litres per cell, beside a map of people
+    count_interval: tuple[float, float] | None = None  # meant to hold the truth 9 times in 10
+    volume_interval_l: tuple[float, float] | None = None
+    seen: np.ndarray | None = None  # (h, w) on the ground: whether a camera looks at each cell
 
 
 @dataclass
@@ -96,6 +117,7 @@ class CrowdSample:
     scale: np.ndarray = field(default_factory=lambda: np.ones(2))
     prediction: Prediction | None = None
     camera: Camera | None = None
+    target_domain: bool = False  # in domain adaptation
 
     @property
     def size(self) -> tuple[int, int]:
@@ -111,6 +133,19 @@ class CrowdSample:
             camera=None if camera is None else camera.moved(scale, shift_px, size),
             scale=self.scale * np.abs(scale),
         )
+
+    def resized(self, factor: float) -> "CrowdSample":
+        if factor == 1:
+            return self
+        height, width = (max(1, round(length * factor)) for length in self.size)
+        # Bilinear sampling skips pixels below half size.
+        method = cv2.INTER_AREA if factor < 0.5 else cv2.INTER_LINEAR
+        image = cv2.resize(self.image, (width, height), interpolation=method)
+        scale = np.array([width, height]) / self.size[::-1]  # as realised, after rounding
+        return self.moved(image, scale, np.zeros(2))
+
+    def without_labels(self) -> "CrowdSample":
+        return replace(self, people=None, human_num=None)
 
     @property
     def labels(self) -> People:

@@ -1,12 +1,12 @@
 """One instant seen by several calibrated cameras."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from crowdtool.errors import InputError
 from crowdtool.geometry import Camera, Grid
-from crowdtool.structures.crowd_sample import CrowdSample, Prediction
+from crowdtool.structures.crowd_sample import CrowdSample, Prediction, Weighted
 
 
 @dataclass(frozen=True)
@@ -31,7 +31,11 @@ class GroundPeople:
     def volume_l(self) -> float | None:
         return None if self.body_volume_l is None else float(self.body_volume_l.sum())
 
-    def weighted_points(self, quantity: str) -> tuple[np.ndarray, np.ndarray]:
+    def volume_carriers(self) -> tuple[Weighted, Weighted]:
+        litres = np.zeros(len(self)) if self.body_volume_l is None else self.body_volume_l
+        return (self.position_m[:, :2], litres), (np.zeros((0, 2)), np.zeros(0))
+
+    def weighted_points(self, quantity: str) -> Weighted:
         """(N, 2) positions and (N,) amounts. On the ground, volume is always the whole body's."""
         amounts = np.ones(len(self)) if quantity == "count" else self.body_volume_l
         if amounts is None:
@@ -49,6 +53,10 @@ class RigSample:
     people: GroundPeople | None = None
     patches: list[Grid] | None = None  # the parts of the ground to train on; None is all of it
     prediction: Prediction | None = None
+    target_domain: bool = False  # in domain adaptation
+
+    def without_labels(self) -> "RigSample":
+        return replace(self, views=[view.without_labels() for view in self.views], people=None)
 
     @property
     def labels(self) -> GroundPeople:

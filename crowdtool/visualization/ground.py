@@ -7,7 +7,14 @@ import numpy as np
 
 from crowdtool.geometry import Camera, Grid
 from crowdtool.structures import Prediction, RigSample
-from crowdtool.visualization.overlays import TRUE, describe, draw_heat, draw_points, with_caption
+from crowdtool.visualization.overlays import (
+    PREDICTED,
+    TRUE,
+    describe,
+    draw_heat,
+    draw_points,
+    with_caption,
+)
 
 MISS, FALSE_ALARM, LINES = (255, 60, 60), (70, 170, 255), (255, 235, 130)
 TILE_PX = 480
@@ -47,6 +54,9 @@ def _on_ground(ground: Grid, points_m: np.ndarray) -> np.ndarray:
 
 
 def _marks(sample: RigSample, found: Prediction | None, pairs: np.ndarray | None) -> Marks:
+    if sample.people is None:
+        points = np.zeros((0, 2)) if found is None or found.points is None else found.points
+        return [(_on_ground(sample.ground, points), PREDICTED)]
     true = _on_ground(sample.ground, sample.labels.position_m[:, :2])
     if found is None or found.points is None or pairs is None:
         return [(true, TRUE)]
@@ -67,7 +77,7 @@ def _draw_view(sample: RigSample, index: int, lines_m: np.ndarray, marks: Marks)
     for feet_m, colour in marks:  # each person is a post of 1.7 m on a ring
         _draw_lines(image, camera, feet_m[:, None] + np.linspace(0, (0, 0, 1.7), 8), colour)
         draw_points(image, camera.project(feet_m[camera.sees(feet_m)])[0], colour, ring=True)
-    return with_caption(image, view.source)
+    return with_caption(image, view.source[-50:])
 
 
 def _draw_plan(
@@ -78,6 +88,11 @@ def _draw_plan(
     plan = np.full((*(round(zoom * length) for length in ground.size), 3), 28, np.uint8)
     strokes = np.rint(ground.to_cells(lines_m[:, [0, -1], :2]) * zoom).astype(np.int32, order="C")
     cv2.polylines(plan, list(strokes), False, (62, 62, 62))
+    if found is not None and found.seen is not None:  # unseen ground is hatched
+        unseen = cv2.resize(
+            1 - found.seen.astype(np.uint8), plan.shape[1::-1], interpolation=cv2.INTER_NEAREST
+        )
+        plan[(unseen > 0) & (np.indices(unseen.shape).sum(0) % 8 == 0)] = 90
     if found is not None and found.density is not None:
         plan = draw_heat(plan, found.density, zoom)
     for patch in sample.patches or ():
@@ -107,7 +122,7 @@ def draw_rig(
     rows = (np.hstack(tiles[first : first + across]) for first in range(0, len(tiles), across))
     views = np.vstack([_padded(row, height, across * TILE_PX) for row in rows])
     plan = _draw_plan(sample, found, lines_m, marks, len(views))
-    caption = f"True: {sample.labels.count} people."
+    caption = "" if sample.people is None else f"True: {sample.people.count} people."
     if found is not None:
         caption += f" {name}: {describe(found.count, found.volume_l).replace('heads', 'people')}."
     if len(marks) == 3:

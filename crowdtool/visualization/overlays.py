@@ -11,10 +11,11 @@ TRUE, PREDICTED = (40, 255, 90), (255, 255, 255)
 def draw_heat(image: np.ndarray, density: np.ndarray, cell_px: float) -> np.ndarray:
     """Blend a map over the image. Its highest cell is the hottest; empty cells are clear."""
     level = (density / max(float(density.max()), 1e-3)).clip(0, 1).astype(np.float32) ** 0.5
-    level = cv2.resize(level, None, fx=cell_px, fy=cell_px)[: image.shape[0], : image.shape[1]]
+    zoom = np.array([[cell_px, 0, (cell_px - 1) / 2], [0, cell_px, (cell_px - 1) / 2]])
+    level = cv2.warpAffine(level, zoom, image.shape[1::-1], borderMode=cv2.BORDER_REPLICATE)
     colours = cv2.applyColorMap((level * 255).astype(np.uint8), cv2.COLORMAP_INFERNO)[..., ::-1]
-    opacity = (1.6 * level).clip(0, 0.7)[..., None]
-    return (image * (1 - opacity) + colours * opacity).astype(np.uint8)
+    opacity = (1.6 * level).clip(0, 0.7)
+    return cv2.blendLinear(image, np.ascontiguousarray(colours), 1 - opacity, opacity)
 
 
 def draw_points(
@@ -38,7 +39,11 @@ def with_caption(image: np.ndarray, text: str) -> np.ndarray:
 
 def describe(count: float | None, volume_l: float | None) -> str:
     totals = (("heads", count), ("litres", volume_l))
-    return ", ".join(f"{round(value, 1):g} {unit}" for unit, value in totals if value is not None)
+    return ", ".join(
+        f"{round(value, 1 if value < 1000 else 0):,g} {unit}"
+        for unit, value in totals
+        if value is not None
+    )
 
 
 def draw_image(sample: CrowdSample) -> np.ndarray:

@@ -3,6 +3,12 @@ from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.figure import Figure
 
 
+def pixels(figure: Figure) -> np.ndarray:
+    canvas = FigureCanvasAgg(figure)
+    canvas.draw()
+    return np.asarray(canvas.buffer_rgba())[..., :3]
+
+
 def plot_errors(pairs: np.ndarray, name: str) -> np.ndarray:
     """Predicted against true totals, from (N, 2) pairs, beside a histogram of the errors."""
     unit = {"volume": "litres", "count": "people"}[name]
@@ -14,6 +20,4 @@ def plot_errors(pairs: np.ndarray, name: str) -> np.ndarray:
     histogram.hist(pairs[:, 1] - pairs[:, 0], bins=30)
     histogram.axvline(0, color="0.3", linewidth=1)
     histogram.set(xlabel=f"Predicted − true ({unit})", ylabel="Frames")
-    canvas = FigureCanvasAgg(figure)
-    canvas.draw()
-    return np.asarray(canvas.buffer_rgba())[..., :3]
+    return pixels(figure)

@@ -6,12 +6,13 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from crowdtool.datasets.labels import label_array
-from crowdtool.datasets.rig_dataset import IMAGE_SUFFIXES, RigDataset, ViewLabels
+from crowdtool.datasets.rig_dataset import RigDataset, ViewLabels
 from crowdtool.datasets.rigs.via import read_via
 from crowdtool.errors import InputError
 from crowdtool.files import reading
 from crowdtool.geometry import Grid
 from crowdtool.geometry.calibration import read_tsai
+from crowdtool.images import IMAGE_SUFFIXES
 from crowdtool.pickles import load_arrays
 from crowdtool.registry import DATASETS
 from crowdtool.structures import GroundPeople

@@ -1,5 +1,6 @@
 """SynMVCrowd's layout, which the simulator's rigs write too, and CVCS."""
 
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -14,7 +15,15 @@ from crowdtool.geometry.calibration import synmvcrowd_camera
 from crowdtool.registry import DATASETS
 from crowdtool.structures import GroundPeople
 
-HEAD_HEIGHT_M, MARGIN_M = 1.75, 5
+HEAD_HEIGHT_M = 1.75
+
+
+def _with_relief(ground: Grid, profile_m: np.ndarray) -> Grid:
+    """`profile_m` (K, 2) gives the height along y."""
+    if len(profile_m) == 1:
+        return ground
+    levels_m = np.interp((np.arange(ground.size[0]) + 0.5) * ground.cell, *profile_m.T)
+    return replace(ground, elevation_m=np.broadcast_to(levels_m[:, None], ground.size))
 
 
 @DATASETS.register_module()
@@ -23,7 +32,8 @@ class SynMVCrowd(RigDataset):
 
     Args:
         data_root: a folder, or "simulate:PRESET" to render that preset on first use.
-        min_side_m: smaller maps are padded to this, as in the official code.
+        min_side_m, margin_m: a map's least side, and its border around the region, as released.
+        hidden: the truth also has those whose head is in a view's frame but hidden.
     """
 
     label_rule = "The truth is everyone whose head at least one of the drawn views sees."
@@ -35,9 +45,17 @@ class SynMVCrowd(RigDataset):
     skips_unreadable_images = True  # the release has some
 
     def __init__(
-        self, data_root: str | Path, cell_m: float = 0.2, min_side_m: float = 40.6, **options: Any
+        self,
+        data_root: str | Path,
+        cell_m: float = 0.2,
+        min_side_m: float = 40.6,
+        margin_m: float = 5.0,
+        hidden: bool = False,
+        **options: Any,
     ) -> None:
-        self.min_side_m = min_side_m
+        self.min_side_m, self.margin_m, self.hidden = min_side_m, margin_m, hidden
+        if hidden:
+            self.label_rule = "The truth is everyone whose head is within a view, hidden or not."
         super().__init__(data_root=resolve(data_root), cell_m=cell_m, **options)
 
     @property
@@ -57,28 +75,42 @@ class SynMVCrowd(RigDataset):
     def list_views(self, frame: Path) -> list[int]:
         return list(self.numbered(frame / "jpgs", [".jpg"]))
 
+    def open_labels(self, frame: Path, view: int) -> Any:
+        return read_json(self.label_path(frame, view), "label file")
+
     def read_view(self, frame: Path, view: int) -> ViewLabels:
-        path = self.label_path(frame, view)
-        labels = read_json(path, "label file")
-        with reading(path, "label file"):
+        labels = self.open_labels(frame, view)
+        with reading(self.label_path(frame, view), "label file"):
             paras = label_array(labels["wld_map_paras"], (10,), "wld_map_paras").tolist()
             _, per_m, pad_x, pad_y, quarter_y, quarter_x, _, heads_m, x_min, y_min = paras
             sides_m = (4 * quarter_y - 2 * pad_y) / per_m, (4 * quarter_x - 2 * pad_x) / per_m
-            height_m, width_m = (max(int(side + 2 * MARGIN_M), self.min_side_m) for side in sides_m)
-            origin_m = np.array([x_min - MARGIN_M, y_min - MARGIN_M, heads_m - HEAD_HEIGHT_M])
+            height_m, width_m = (
+                max(int(side + 2 * self.margin_m), self.min_side_m) for side in sides_m
+            )
+            origin_m = np.array(
+                [x_min - self.margin_m, y_min - self.margin_m, heads_m - HEAD_HEIGHT_M]
+            )
             height, width = labels.get("image_size", (1080, 1920))
             seen = [p for p in labels["image_info"] if p["pixel"] is not None]
-            placed = [p for p in seen if p["world"] is not None and None not in p["world"]]
+            placed = [
+                p
+                for p in (labels["image_info"] if self.hidden else seen)
+                if p["world"] is not None and None not in p["world"]
+            ]
             world_m = label_array([p["world"] for p in placed], (-1, 3), "world")
-            litres = None
+            litres, ground = None, Grid((height_m, width_m), self.cell_m, unit="m")
             if "image_size" in labels:  # the simulator wrote it
                 litres = label_array([p["volume_l"] for p in placed], (-1,), "volume_l")
+                profile_m = label_array(labels["ground_profile_m"], (-1, 2), "ground_profile_m")
+                ground = _with_relief(ground, profile_m - origin_m[1:])
+            camera = synmvcrowd_camera(labels, (height, width)).in_world(np.eye(3), origin_m)
+            kept = camera.sees(world_m - origin_m) | (not self.hidden)
             return ViewLabels(
                 frame / "jpgs" / f"{view}.jpg",
-                synmvcrowd_camera(labels, (height, width)).in_world(np.eye(3), origin_m),
-                Grid((height_m, width_m), self.cell_m, unit="m"),
-                label_array([p["idx"] for p in placed], (-1,), "idx"),
-                GroundPeople(world_m - origin_m, litres),
+                camera,
+                ground,
+                label_array([p["idx"] for p in placed], (-1,), "idx")[kept],
+                GroundPeople(world_m - origin_m, litres)[kept],
                 label_array([p["pixel"] for p in seen], (-1, 2), "pixel")[:, ::-1],
             )
 

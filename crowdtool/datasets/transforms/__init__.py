@@ -1,12 +1,14 @@
 """A transform is called with a sample and a NumPy generator, and returns a new sample."""
 
 from crowdtool.datasets.transforms.geometric import RandomFlip, RandomZoomCrop
-from crowdtool.datasets.transforms.photometric import RandomColour
+from crowdtool.datasets.transforms.photometric import RandomBlank, RandomColour, RandomDegrade
 from crowdtool.datasets.transforms.rig import EachView, RandomGroundFlip, RandomGroundPatches
 
 __all__ = [
     "EachView",
+    "RandomBlank",
     "RandomColour",
+    "RandomDegrade",
     "RandomFlip",
     "RandomGroundFlip",
     "RandomGroundPatches",

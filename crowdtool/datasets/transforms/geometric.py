@@ -9,15 +9,6 @@ from crowdtool.registry import TRANSFORMS
 from crowdtool.structures import CrowdSample
 
 
-def resize(sample: CrowdSample, factor: float) -> CrowdSample:
-    height, width = (max(1, round(length * factor)) for length in sample.size)
-    # Bilinear sampling skips pixels below half size.
-    method = cv2.INTER_AREA if factor < 0.5 else cv2.INTER_LINEAR
-    image = cv2.resize(sample.image, (width, height), interpolation=method)
-    scale = np.array([width, height]) / sample.size[::-1]  # as realised, after rounding
-    return sample.moved(image, scale, np.zeros(2))
-
-
 def crop(sample: CrowdSample, left: int, top: int, side: int) -> CrowdSample:
     """A square window, padded with black where it passes the bottom or the right."""
     image = sample.image[top : top + side, left : left + side]
@@ -50,7 +41,7 @@ class RandomZoomCrop:
         side = round(self.size / self.zooms[rng.integers(len(self.zooms))])
         room, beyond = np.maximum(np.array(sample.size) - side, 0), round(self.overshoot * side)
         top, left = rng.integers(-beyond, room + beyond + 1).clip(0, room).tolist()
-        return resize(crop(sample, left, top, side), self.size / side)
+        return crop(sample, left, top, side).resized(self.size / side)
 
 
 @TRANSFORMS.register_module()

@@ -22,3 +22,49 @@ class RandomColour:
         return replace(
             sample, image=cv2.transform(sample.image, brightness * np.diag(balance) @ mix)
         )
+
+
+@TRANSFORMS.register_module()
+class RandomDegrade:
+    """Bends the tones. Grey, blur, noise and compression each have this probability."""
+
+    def __init__(self, probability: float = 0.12, gamma: float = 0.3) -> None:
+        self.probability, self.gamma = probability, gamma
+
+    def __call__(self, sample: CrowdSample, rng: np.random.Generator) -> CrowdSample:
+        grey, blurred, noisy, compressed = rng.random(4) < self.probability
+        black, power = rng.uniform(0, 0.35) ** 2, np.exp(rng.uniform(-self.gamma, self.gamma))
+        tones = 255 * (black + (1 - black) * np.linspace(0, 1, 256) ** power)
+        image = cv2.LUT(sample.image, tones.round().astype(np.uint8))
+        if grey:
+            image = cv2.cvtColor(cv2.cvtColor(image, cv2.COLOR_RGB2GRAY), cv2.COLOR_GRAY2RGB)
+        if blurred:
+            image = cv2.GaussianBlur(image, (0, 0), rng.uniform(0.5, 1.5))
+        if noisy:
+            gain, noise = (
+                rng.uniform(0.02, 0.12),
+                rng.integers(256, size=image.shape, dtype=np.uint8),
+            )
+            image = cv2.addWeighted(image, 1, np.asarray(noise), gain, -127.5 * gain)
+        if compressed:
+            file = cv2.imencode(
+                ".jpg", image, [cv2.IMWRITE_JPEG_QUALITY, int(rng.integers(15, 60))]
+            )[1]
+            image = np.asarray(cv2.imdecode(file, cv2.IMREAD_COLOR))
+        return replace(sample, image=image)
+
+
+@TRANSFORMS.register_module()
+class RandomBlank:
+    """Now and then, shows what a dead camera does: one colour, smooth shading or static."""
+
+    def __init__(self, probability: float = 0.01) -> None:
+        self.probability = probability
+
+    def __call__(self, sample: CrowdSample, rng: np.random.Generator) -> CrowdSample:
+        if rng.random() >= self.probability:
+            return sample
+        side, channels = int(rng.choice([1, 1, 1, 3, 8, sample.size[0]])), rng.choice([1, 3])
+        levels = rng.uniform(-60, 315, (side, side, channels)).clip(0, 255) * np.ones(3)
+        image = cv2.resize(levels.astype(np.uint8), sample.size[::-1])
+        return replace(sample, image=image, people=sample.people and sample.people[:0])

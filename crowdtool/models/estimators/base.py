@@ -6,11 +6,15 @@ from typing import Any
 import torch
 from mmengine.model import BaseModel
 
+from crowdtool.geometry import Grid
 from crowdtool.registry import MODELS
 
 
 class Estimator(BaseModel):
     """A model of named parts. Each is told the widths of its input, so no config repeats them."""
+
+    stride: int  # pixels per cell of the finest features that `extract` returns
+    feature_channels: Sequence[int]
 
     def __init__(self, data_preprocessor: dict[str, Any] | None) -> None:
         super().__init__(MODELS.build(data_preprocessor or {"type": "ImagePreprocessor"}))
@@ -18,6 +22,10 @@ class Estimator(BaseModel):
     @staticmethod
     def build(config: dict[str, Any] | None, in_channels: Sequence[int]) -> Any:
         return config and MODELS.build(config, default_args={"in_channels": in_channels})
+
+    def padded_grid(self, pyramid: Sequence[torch.Tensor]) -> Grid:
+        rows, cols = pyramid[0].shape[2:]
+        return Grid((rows * self.stride, cols * self.stride), self.stride)
 
     def finish(self, bn_momentum: float | None) -> None:
         """Call once the parts are built.

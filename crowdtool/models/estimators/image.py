@@ -25,21 +25,27 @@ class ImageEstimator(Estimator):
         super().__init__(data_preprocessor)
         self.backbone = MODELS.build(backbone)
         self.neck = self.build(neck, self.backbone.channels)
-        self.head = self.build(head, self.neck.channels)
+        self.stride, self.feature_channels = self.backbone.strides[0], self.neck.channels
+        self.head = self.build(head, self.feature_channels)
         self.finish(bn_momentum)
 
     def grid(self, sample: CrowdSample) -> Grid:
         """The grid of the features that the head receives."""
-        return Grid(sample.size, self.backbone.strides[0])
+        return Grid(sample.size, self.stride)
+
+    def extract(self, inputs: Tensor) -> list[Tensor]:
+        return self.neck(self.backbone(inputs))
+
+    def loss(self, pyramid: list[Tensor], samples: list[CrowdSample]) -> dict[str, Tensor]:
+        return self.head.loss(pyramid, self.padded_grid(pyramid), [s.labels for s in samples])
 
     def forward(
         self, inputs: Tensor, data_samples: list[CrowdSample] | None = None, mode: str = "tensor"
     ) -> Any:
         check_choice("mode", mode, ("tensor", "loss", "predict"))
-        pyramid, samples = self.neck(self.backbone(inputs)), data_samples or []
+        pyramid, samples = self.extract(inputs), data_samples or []
         if mode == "loss":
-            padded = Grid((inputs.shape[2], inputs.shape[3]), self.backbone.strides[0])
-            return self.head.loss(pyramid, padded, [sample.labels for sample in samples])
+            return self.loss(pyramid, samples)
         if mode == "predict":
             found = self.head.predict(pyramid, [self.grid(sample) for sample in samples])
             return [replace(sample, prediction=p) for sample, p in zip(samples, found)]

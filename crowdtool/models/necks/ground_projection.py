@@ -1,6 +1,7 @@
 """From the features of a rig's views to features on the ground."""
 
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 import torch
@@ -8,10 +9,54 @@ from torch import Tensor, nn
 
 from crowdtool.errors import check_choice
 from crowdtool.geometry import Camera, Grid
+from crowdtool.geometry.lenses import OpenCVLens
 from crowdtool.ops import project_views
 from crowdtool.registry import MODELS
 
 CACHE_CELLS = 20_000_000  # of projected positions; nine bytes each
+
+
+class GroundSampler(nn.Module):
+    """Reads views' features at `heights_m` above each cell of the ground."""
+
+    def __init__(self, heights_m: Sequence[float]) -> None:
+        super().__init__()
+        self.heights_m = tuple(heights_m)
+        self._located: dict[tuple, tuple[Tensor, Tensor]] = {}
+        self._cached_cells = 0
+
+    def locate(
+        self, cameras: Sequence[Camera], grid: Grid, device: torch.device
+    ) -> tuple[Tensor, Tensor]:
+        """Pixels (V, H, W, Z, 2) and which are seen. A fixed rig works them out once."""
+        key = *((c.matrix.tobytes(), c.size, c.lens) for c in cameras), device
+        key += grid.size, grid.cell, grid.origin, np.asarray(grid.elevation_m).tobytes()  # type: ignore[assignment]
+        if key in self._located:
+            return self._located[key]
+        points_m: Any = grid.world_points_m(self.heights_m)
+        if device.type != "cpu" and all(isinstance(c.lens, OpenCVLens | None) for c in cameras):
+            points_m = torch.from_numpy(points_m).float().to(device)
+        pixels, _, seen = (
+            torch.stack([torch.as_tensor(v) for v in values])
+            for values in zip(*(c.locate(points_m) for c in cameras))
+        )
+        found = pixels.float().to(device), seen.to(device)
+        # Patches and flips seldom repeat in training, and keeping them fragments the heap.
+        if not self.training:
+            if self._cached_cells > CACHE_CELLS:
+                self._located, self._cached_cells = {}, 0
+            self._located[key] = found
+            self._cached_cells += seen.numel()
+        return found
+
+    def forward(
+        self, views: Tensor, stride: int, cameras: Sequence[Camera], grid: Grid, reduce: str
+    ) -> tuple[Tensor, Tensor]:
+        """(C, H, W, Z), behind V if views are stacked; and (V, H, W, Z) which points are seen."""
+        pixels, seen = self.locate(cameras, grid, views.device)
+        # Measured against the features' own extent, which includes any padding.
+        extent_px = pixels.new_tensor([views.shape[3], views.shape[2]]) * stride
+        return project_views(views, pixels * (2 / extent_px) - 1, seen, reduce=reduce), seen
 
 
 @MODELS.register_module()
@@ -26,36 +71,13 @@ class GroundProjection(nn.Module):
         reduce: str = "max",
     ) -> None:
         super().__init__()
-        self.channels, self.heights_m = (channels,), tuple(heights_m)
+        self.channels, self.sampler = (channels,), GroundSampler(heights_m)
         self.reduce = check_choice("reduce", reduce, ("max", "mean", "sum"))
         self.merge = nn.Conv2d(in_channels[0] * len(heights_m), channels, 3, padding=1)
         self.meaning = {"heights_m": list(heights_m), "reduce": reduce}
-        self._located: dict[tuple, tuple[Tensor, Tensor]] = {}
-        self._cached_cells = 0
-
-    def _locate(self, camera: Camera, grid: Grid, device: torch.device) -> tuple[Tensor, Tensor]:
-        """Pixels (H, W, Z, 2) and which are seen. A fixed rig works them out once."""
-        key = camera.matrix.tobytes(), camera.size, camera.lens, device
-        key += grid.size, grid.cell, grid.origin, np.asarray(grid.elevation_m).tobytes()  # type: ignore[assignment]
-        if key in self._located:
-            return self._located[key]
-        pixels, _, seen = camera.locate(grid.world_points_m(self.heights_m))
-        found = torch.from_numpy(pixels).float().to(device), torch.from_numpy(seen).to(device)
-        # Patches and flips seldom repeat in training, and keeping them fragments the heap.
-        if not self.training:
-            if self._cached_cells > CACHE_CELLS:
-                self._located, self._cached_cells = {}, 0
-            self._located[key] = found
-            self._cached_cells += seen.size
-        return found
 
     def forward(self, views: Tensor, stride: int, cameras: Sequence[Camera], grid: Grid) -> Tensor:
         """(V, C, h, w) features, one per `stride` pixels, to (1, channels, H, W) on `grid`."""
-        pixels, seen = map(
-            torch.stack, zip(*(self._locate(c, grid, views.device) for c in cameras))
-        )
-        # Measured against the features' own extent, which includes any padding.
-        extent_px = pixels.new_tensor([views.shape[3], views.shape[2]]) * stride
-        lifted = project_views(views, pixels * (2 / extent_px) - 1, seen, reduce=self.reduce)
+        lifted, _ = self.sampler(views, stride, cameras, grid, self.reduce)
         # (C, H, W, Z) is channels-last in memory, so joining the heights copies nothing.
         return self.merge(lifted.permute(1, 2, 3, 0).flatten(2)[None].permute(0, 3, 1, 2))

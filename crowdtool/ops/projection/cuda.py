@@ -9,6 +9,9 @@ from torch import Tensor
 
 from crowdtool.ops.projection.reference import MAX, STACK
 
+# Forward and backward: the most channels in a block, its elements, and its warps.
+BLOCKS = {False: (64, 1024, 4), True: (64, 1024, 4)}
+
 
 @triton.jit
 def _tap(places, slot, live, view, height, width, channels, TAP: tl.constexpr):  # type: ignore[no-untyped-def]
@@ -100,8 +103,9 @@ def _launch(
     values: Tensor, winners: Tensor, pixels: Tensor, *tensors: Tensor, mode: int, backward: bool
 ) -> None:
     (views, height, width, channels), cells = pixels.shape, values.shape[1]
-    across = min(triton.next_power_of_2(channels), 64)
-    down = 1024 // across
+    widest, block, warps = BLOCKS[backward]
+    across = min(triton.next_power_of_2(channels), widest)
+    down = block // across
     flags = mode == MAX, mode == STACK, backward, backward and tensors[-1].numel() > 0
     if cells:
         with torch.cuda.device_of(pixels):
@@ -118,6 +122,7 @@ def _launch(
                 *flags,
                 down,
                 across,
+                num_warps=warps,
             )
 
 

@@ -1,0 +1,3 @@
+_base_ = "shb_finetune.py"
+
+target = dict(part="A")

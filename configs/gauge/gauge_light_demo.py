@@ -1,0 +1,7 @@
+# Gauge with the data, backbone and schedule of steerer_v.py, for comparing the two.
+_base_ = "../steerer_v.py"
+
+model = dict(
+    neck=dict(_delete_=True, type="TopDown", width=40, channels=16),
+    head=dict(_delete_=True, type="GaugeHead", width=16, sigma=1.25),
+)

@@ -1,0 +1,57 @@
+"""Gauge on a user's own clicked images, from a folder to a weights file."""
+
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from crowdtool.apis.export import export_weights
+from crowdtool.apis.inferencer import CrowdInferencer
+from crowdtool.engine.config import load_config
+from crowdtool.engine.hooks import LAST
+from crowdtool.engine.run import train
+from crowdtool.engine.weights import read_weights
+from crowdtool.errors import InputError
+from crowdtool.registry import DATASETS
+
+
+class Outcome(NamedTuple):
+    weights: Path
+    held_out: int  # images
+    mae_before: float
+    mae_after: float
+
+
+def finetune(
+    folder: Path,
+    out: Path,
+    model: str = "gauge",
+    labels: Path | None = None,
+    label: str | None = None,
+    steps: int = 300,
+    overrides: dict[str, Any] | None = None,
+) -> Outcome:
+    """Train in `out`, and write `out`/weights.safetensors."""
+    start, weights = read_weights(model), out / "weights.safetensors"
+    if start.graph is None or steps < 1:
+        raise InputError("Fine-tuning needs a single-image Gauge model, and at least one step.")
+    if weights.exists():
+        raise InputError(f"{weights} exists. Delete it, or use another --out.")
+    own = {"data_root": str(folder), "own.labels": labels and str(labels), "own.label": label}
+    run = {
+        "model": start.about["model"] | {"_delete_": True},
+        "load_from": str(start.path),
+        "work_dir": str(out),
+    }
+    config = load_config("gauge/finetune", own | run | (overrides or {}))
+    config.train_dataloader.sampler.epoch_size = steps * config.train_dataloader.batch_size
+    held_out = DATASETS.build(config.test_dataloader.dataset)  # bad labels stop it here
+    train(config)
+    export_weights(config, out / LAST, weights)
+    before, after = (
+        float(
+            np.mean([abs(inferencer(sample)[0].count - sample.labels.count) for sample in held_out])
+        )
+        for inferencer in map(CrowdInferencer, (start.path, weights))
+    )
+    return Outcome(weights, len(held_out), before, after)

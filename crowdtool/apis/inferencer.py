@@ -1,0 +1,144 @@
+"""Counts, positions and weight from images, folders, videos and rigs."""
+
+import warnings
+from collections.abc import Iterator
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from crowdtool.apis import runtimes, scales
+from crowdtool.apis.results import Result
+from crowdtool.apis.sources import OnError, instants, rig_file
+from crowdtool.engine.weights import read_weights
+from crowdtool.errors import InputError, check_choice
+from crowdtool.files import reading
+from crowdtool.structures import CrowdSample, Prediction, RigSample, Sample
+
+RIG_PX_PER_M = 70  # a rig's views are shrunk to about this on the ground that they watch
+
+
+def _warn(error: InputError) -> None:
+    warnings.warn(f"Skipped {error}", stacklevel=2)
+
+
+class CrowdInferencer:
+    """Call it on a path, an RGB array, a PIL image or a list of them, for a list of `Result`s.
+
+    Args:
+        model: "gauge", "gauge-multiview", or a file from `crowdtool export`.
+        device: as torch names it.
+        runtime: "onnx" or "torch". The default is ONNX Runtime on a CPU, for models that have it.
+        scale: resize images by this first. By default Gauge finds the scale that suits each.
+    """
+
+    def __init__(
+        self,
+        model: str | Path = "gauge",
+        device: str = "cpu",
+        runtime: str | None = None,
+        scale: float | None = None,
+    ) -> None:
+        if scale is not None and not 0 < scale <= 4:
+            raise InputError(f"scale is {scale}: give a number above 0 and up to 4.")
+        self.weights, self.scale = read_weights(model), scale
+        with reading(self.weights.path, "weights file"):
+            about = self.weights.about
+            self._readout, self._stride, self._kg_per_litre = (
+                about["readout"],
+                about["stride"],
+                about["units"]["kg_per_litre"],
+            )
+            self.cell_m = about["record"].get("training_data", {}).get("cell_m")  # None for images
+        has_onnx = self.weights.graph is not None and device == "cpu"
+        self.runtime = check_choice(
+            "runtime", runtime or ("onnx" if has_onnx else "torch"), ("onnx", "torch")
+        )
+        if self.runtime == "torch":
+            self._model = runtimes.torch_model(self.weights, device)
+            self._maps = runtimes.torch_runtime(self._model)
+        elif has_onnx:
+            self._maps = runtimes.onnx_runtime(self.weights)
+        else:
+            raise InputError("ONNX Runtime serves single-image Gauge models on the CPU only.")
+
+    def __call__(self, inputs: Any, every: int = 1) -> list[Result]:
+        """One result for each image, each `every`th frame of a video, and each instant of a rig.
+
+        A bad file within a folder gives a warning, and the rest go on.
+        """
+        return [result for _, result in self.stream(inputs, every)]
+
+    def stream(
+        self, inputs: Any, every: int = 1, on_error: OnError = _warn, skip: Path | None = None
+    ) -> Iterator[tuple[Sample, Result]]:
+        """Each result with its pictures, one at a time, so that a long video fits in memory."""
+        if every < 1:
+            raise InputError(f"every is {every}: give 1 or more.")
+        for item in inputs if isinstance(inputs, list | tuple) else [inputs]:
+            is_rig = isinstance(item, RigSample) or rig_file(item) is not None
+            if is_rig != (self.cell_m is not None):
+                needs = (
+                    "single images, not rigs: use gauge-multiview"
+                    if is_rig
+                    else "rigs, not single images: give a rig file"
+                )
+                raise InputError(f"{self.weights.path.stem} is a model for {needs}.")
+            for sample, frame, time_s in instants(item, every, self.cell_m, on_error, skip):
+                ground = sample.ground if isinstance(sample, RigSample) else None
+                found = (
+                    self._on_rig(sample)
+                    if isinstance(sample, RigSample)
+                    else self._on_image(sample)
+                )
+                yield (
+                    sample,
+                    Result(
+                        **vars(found),
+                        source=sample.source,
+                        frame=frame,
+                        time_s=time_s,
+                        kg_per_litre=self._kg_per_litre,
+                        ground=ground,
+                    ),
+                )
+
+    def _on_image(self, sample: CrowdSample) -> Prediction:
+        if self._readout is not None and self.scale is None:
+            return scales.predict_any_scale(self._maps, sample.image, self._stride, self._readout)
+        if self._readout is not None:
+            return scales.predict_scaled(
+                self._maps, sample.image, self.scale or 1, self._stride, self._readout
+            )
+        # Other models see the whole image at once, at the size of their papers' tests at most.
+        scale = self.scale or min(1, 2048 / max(sample.size))
+        found = self._model.test_step([sample.resized(scale)])[0].prediction
+        return replace(
+            found,
+            cell=found.cell / scale,
+            points=None if found.points is None else found.points / scale,
+        )
+
+    def _on_rig(self, sample: RigSample) -> Prediction:
+        if sample.ground.cell != self.cell_m:
+            raise InputError(
+                f"This model needs ground cells of {self.cell_m} m, not {sample.ground.cell}."
+            )
+        spots_m, views = (
+            replace(
+                sample.ground,
+                cell=max(sample.ground.extent) / 40,
+                elevation_m=float(np.mean(sample.ground.elevation_m)),
+            ).world_points_m([1.0]),
+            [],
+        )
+        for view, camera in zip(sample.views, sample.cameras):
+            _, depth_m, seen = camera.locate(spots_m)
+            px_per_m = (
+                abs(camera.intrinsics[1, 1]) / np.median(depth_m[seen])
+                if seen.any()
+                else RIG_PX_PER_M
+            )
+            views.append(view.resized(self.scale or min(1, RIG_PX_PER_M / px_per_m)))
+        return self._model.test_step([replace(sample, views=views)])[0].prediction

@@ -1,0 +1,77 @@
+"""What prediction returns, and its forms as JSON and CSV."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from crowdtool.geometry import Grid
+from crowdtool.structures import Prediction
+
+COLUMNS = (
+    "source",
+    "frame",
+    "time_s",
+    "count",
+    "count_low",
+    "count_high",
+    "volume_l",
+    "volume_low_l",
+    "volume_high_l",
+    "mass_kg",
+    "mass_low_kg",
+    "mass_high_kg",
+)
+
+
+@dataclass(kw_only=True)
+class Result(Prediction):
+    """A `Prediction` with where it came from. For a rig, points are metres on `ground`."""
+
+    source: str
+    frame: int | None
+    time_s: float | None
+    kg_per_litre: float
+    ground: Grid | None = None
+
+    @property
+    def mass_kg(self) -> float | None:
+        return None if self.volume_l is None else self.kg_per_litre * self.volume_l
+
+    def _per_m2(self, cells: np.ndarray | None, factor: float) -> np.ndarray | None:
+        if self.seen is None or cells is None:
+            return None
+        return np.where(self.seen, cells * np.float32(factor / self.cell**2), np.nan)
+
+    @property
+    def people_per_m2(self) -> np.ndarray | None:
+        """On a rig's ground, with rows along y. It is NaN where no camera looks."""
+        return self._per_m2(self.density, 1.0)
+
+    @property
+    def kg_per_m2(self) -> np.ndarray | None:
+        return self._per_m2(self.volume_density, self.kg_per_litre)
+
+    def row(self) -> dict[str, Any]:
+        """`COLUMNS`, with None for what does not apply."""
+        litres = self.volume_l, *(self.volume_interval_l or (None, None))
+        kilograms = (None if value is None else self.kg_per_litre * value for value in litres)
+        numbers = (
+            self.time_s,
+            self.count,
+            *(self.count_interval or (None, None)),
+            *litres,
+            *kilograms,
+        )
+        return dict(zip(COLUMNS, (self.source, self.frame, *(n and round(n, 3) for n in numbers))))
+
+    def record(self) -> dict[str, Any]:
+        """`row` without its gaps, and with the points."""
+        record = {key: value for key, value in self.row().items() if value is not None}
+        if self.seen is not None:
+            record["seen_share"] = round(float(self.seen.mean()), 4)
+        if self.points is not None:
+            record["points_px" if self.ground is None else "points_m"] = self.points.round(
+                2
+            ).tolist()
+        return record

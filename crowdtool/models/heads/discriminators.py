@@ -1,0 +1,38 @@
+"""Heads that say whether features are of the source domain (class 0) or the target (class 1)."""
+
+from collections.abc import Sequence
+
+from torch import nn
+
+from crowdtool.registry import MODELS
+
+
+@MODELS.register_module()
+class FlatDiscriminator(nn.Sequential):
+    """SynMVCrowd's: one verdict for a feature map of exactly `side` x `side` cells."""
+
+    def __init__(self, in_channels: Sequence[int], side: int = 64, width: int = 1024) -> None:
+        super().__init__(
+            nn.Conv2d(in_channels[0], 8, 1),
+            nn.ReLU(),
+            nn.Flatten(),
+            nn.Linear(8 * side**2, width),
+            nn.ReLU(),
+            nn.Linear(width, width),
+            nn.ReLU(),
+            nn.Linear(width, 2),
+        )
+
+
+@MODELS.register_module()
+class PatchDiscriminator(nn.Sequential):
+    """One verdict for each patch of a map of any size."""
+
+    def __init__(self, in_channels: Sequence[int], width: int = 32) -> None:
+        super().__init__(
+            nn.Conv2d(in_channels[0], width, 3, 2, 1),
+            nn.LeakyReLU(0.2),
+            nn.Conv2d(width, width, 3, 2, 1),
+            nn.LeakyReLU(0.2),
+            nn.Conv2d(width, 2, 1),
+        )

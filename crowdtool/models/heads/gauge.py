@@ -1,0 +1,135 @@
+"""Gauge's head: how many people, where, their litres and how sure, on an image or the ground."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+import torch
+import torch.nn.functional as F
+from torch import Tensor, nn
+
+from crowdtool.geometry import Grid
+from crowdtool.models.codec import DensityCodec
+from crowdtool.models.layers import conv_relu
+from crowdtool.models.losses.selective_inheritance import poisson_deviance
+from crowdtool.readout import TYPICAL_L, read_out, spread
+from crowdtool.registry import MODELS
+from crowdtool.structures import Prediction
+
+_NOTHING = 2e-5  # people per cell. Below it a cell is empty, so a huge blank image counts no one.
+
+
+def _block_error(excess: Tensor, side: int) -> Tensor:
+    """(B,) the absolute errors of (B, H, W) maps' blocks, plus that of the whole."""
+    blocks = F.avg_pool2d(excess, side, ceil_mode=True, divisor_override=1)
+    return blocks.abs().sum((1, 2)) + blocks.sum((1, 2)).abs()
+
+
+@MODELS.register_module()
+class GaugeHead(nn.Module):
+    """Volume is people times litres per person, plus the litres of bodies whose head is unseen.
+
+    So real images, which have only heads labelled, still teach most of the volume.
+
+    Args:
+        width, dilations: of the 3 x 3 convolutions.
+        sigma: of the target's Gaussian, in cells.
+        block_cells: the side of the blocks whose totals are supervised too.
+        peaks: settings of `readout.find_people`.
+    """
+
+    margins: Tensor
+
+    def __init__(
+        self,
+        in_channels: Sequence[int],
+        width: int = 24,
+        dilations: Sequence[int] = (1,),
+        sigma: float = 1.0,
+        block_cells: int = 16,
+        peaks: dict[str, float] | None = None,
+    ) -> None:
+        super().__init__()
+        self.codec, self.block_cells, self.peaks = (
+            DensityCodec("count", sigma),
+            block_cells,
+            dict(peaks or {}),
+        )
+        self.meaning = {"dilations": list(dilations)}
+        self.layers = nn.ModuleList(
+            conv_relu(width if n else in_channels[0], width, 3, d) for n, d in enumerate(dilations)
+        )
+        self.amounts, self.doubts = nn.Conv2d(width, 3, 1), nn.Conv2d(width, 2, 1)
+        for last in (self.amounts, self.doubts):
+            nn.init.normal_(last.weight, std=0.01)
+            nn.init.zeros_(last.bias)  # type: ignore[arg-type]
+        # Half an interval's width, in spreads of count and of volume. `IntervalHook` sets it.
+        self.register_buffer("margins", torch.full((2,), float(np.log(10))))
+
+    def _maps(self, pyramid: Sequence[Tensor]) -> tuple[Tensor, ...]:
+        """People, size and loose volume (B, H, W), both in typical people; doubts (B, 2, H, W)."""
+        features = self.layers[0](pyramid[0])
+        for layer in self.layers[1:]:
+            features = features + layer(features)
+        with torch.autocast(features.device.type, enabled=False):
+            features = features.float()
+            people, size, loose = self.amounts(features).unbind(1)
+            people, loose = F.softplus(2 * people - 6), F.softplus(2 * loose - 7)
+            # Doubt is learnt from the errors, and must not shape what it judges.
+            doubts = (
+                self.doubts(features.detach()).clamp(-4.0, 4.0).exp()
+                * (people + loose).detach()[:, None]
+            )
+            return people, (0.3 * size).clamp(-4.0, 1.5).exp(), loose, 0.2 * doubts
+
+    def forward(self, pyramid: Sequence[Tensor]) -> Tensor:
+        """(B, 4, H, W) per cell: people, litres, and the doubt about each. All four add up."""
+        people, size, loose, doubts = self._maps(pyramid)
+        people, loose = people * (people > _NOTHING), loose * (loose > _NOTHING)
+        litres = TYPICAL_L * (people * size + loose)
+        return torch.cat([people[:, None], litres[:, None], doubts * (litres > 0)[:, None]], 1)
+
+    def map_grid(self, grid: Grid) -> Grid:
+        return grid
+
+    def loss(
+        self, pyramid: Sequence[Tensor], grid: Grid, labels: Sequence[Any]
+    ) -> dict[str, Tensor]:
+        people, size, loose, doubts = self._maps(pyramid)
+        with torch.autocast(people.device.type, enabled=False):
+            carried, others = zip(*(sample.volume_carriers() for sample in labels))
+            carried = tuple(
+                (at, np.column_stack([np.ones(len(at)), litres / TYPICAL_L]))
+                for at, litres in carried
+            )
+            true_people, true_carried = self.codec.draw(carried, grid, people.device).unbind(1)
+            true_loose = self.codec.draw(others, grid, people.device, widen=2.5) / TYPICAL_L
+            weighed = people.new_tensor([sample.volume_l is not None for sample in labels])
+            # Dense crops would drown the rest. Weights that follow the truth would bias the count.
+            weight = (people.detach().sum((1, 2)) + 10).rsqrt()
+            excess = people - true_people, people * size + loose - true_carried - true_loose
+            errors = torch.stack([cells.detach().sum((1, 2)).abs() for cells in excess], 1)
+            spreads = spread(doubts.sum((2, 3)))
+            count_doubt, volume_doubt = (errors / spreads + spreads.log()).unbind(1)
+            sizes = poisson_deviance(true_people * size, true_carried)
+            terms = {
+                "people": weight * poisson_deviance(people, true_people).sum((1, 2)),
+                "count": weight * 0.5 * _block_error(excess[0], self.block_cells),
+                "litres": weight
+                * weighed
+                * (4 * sizes + poisson_deviance(loose, true_loose)).sum((1, 2)),
+                "volume": weight * weighed * 0.5 * _block_error(excess[1], 2 * self.block_cells),
+                "doubt": 0.1 * (count_doubt + weighed * volume_doubt),
+            }
+            return {f"loss_{name}": term.mean() for name, term in terms.items()}
+
+    @property
+    def readout(self) -> dict[str, Any]:
+        """The settings with which `read_out` turns this head's maps into a prediction."""
+        return {"margins": self.margins.tolist(), **self.peaks}
+
+    def decode(self, maps: Tensor, grid: Grid) -> Prediction:
+        return read_out(maps.cpu().numpy(), grid, **self.readout)
+
+    def predict(self, pyramid: Sequence[Tensor], grids: Sequence[Grid]) -> list[Prediction]:
+        return [self.decode(maps, grid) for maps, grid in zip(self(pyramid), grids)]

@@ -1,0 +1,1 @@
+"""Who is in a frame, what they wear and do, and where they stand."""

@@ -1,0 +1,1 @@
+"""From triangles to pixels and per-view labels."""

@@ -1,0 +1,43 @@
+"""CSV files as spreadsheets and people really save them."""
+
+import csv
+import re
+from collections.abc import Iterator, Mapping, Sequence
+from pathlib import Path
+
+from crowdtool.errors import InputError
+from crowdtool.files import read_text, reading
+
+
+def read_table(
+    path: Path, what: str, required: Sequence[str], aliases: Mapping[str, str] | None = None
+) -> Iterator[tuple[str, dict[str, str]]]:
+    """Each row that is not empty: its place, for messages, and its cells by lower-case column.
+
+    Any lines before the header are titles. `aliases` are other names for columns.
+    """
+    lines = read_text(path, what).splitlines()
+    names = (re.split(r"[,;\t]", re.sub(r'[ "]', "", line.lower())) for line in lines[:100])
+    headers = ([(aliases or {}).get(name, name) for name in line] for line in names)
+    start, header = next(
+        ((i, h) for i, h in enumerate(headers) if set(h) >= set(required)), (0, [])
+    )
+    if not header or any(header.count(name) > 1 for name in required):
+        raise InputError(f"{path}: expected a header row with one each of {', '.join(required)}.")
+    separator = max(",;\t", key=lines[start].count)
+    with reading(path, what):
+        rows = list(csv.reader(lines[start + 1 :], delimiter=separator, skipinitialspace=True))
+    for number, cells in enumerate(rows, start=start + 2):
+        if "".join(cells[len(header) :]).strip():
+            raise InputError(f"{path}, line {number}: it has more cells than the header has.")
+        if "".join(cells).strip():
+            padded = [cell.strip() for cell in cells] + [""] * len(header)
+            yield f"{path}, line {number}", dict(zip(header, padded))
+
+
+def numbers(where: str, row: dict[str, str], columns: Sequence[str]) -> list[float]:
+    """A decimal comma is read as a point."""
+    try:
+        return [float(row[column].replace(",", ".")) for column in columns]
+    except ValueError as error:
+        raise InputError(f"{where}: expected a number in each column ({error}).") from error

@@ -1,0 +1,32 @@
+"""Self-contained pages from templates. Whatever is written into them stays text."""
+
+import base64
+import io
+import re
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from jinja2 import Environment, PackageLoader, StrictUndefined
+from PIL import Image
+
+from crowdtool.files import write_text
+
+
+def data_uri(image: np.ndarray, kind: str, side_px: int = 1280) -> str:
+    picture, file = Image.fromarray(image), io.BytesIO()
+    picture.thumbnail((side_px, side_px))
+    picture.save(file, kind, quality=85)
+    return f"data:image/{kind};base64,{base64.b64encode(file.getvalue()).decode()}"
+
+
+def write_page(path: Path, view: dict[str, Any]) -> None:
+    """The template is the one named after the file."""
+    templates = Environment(
+        loader=PackageLoader("crowdtool.visualization"),
+        autoescape=path.suffix == ".html",
+        undefined=StrictUndefined,
+        trim_blocks=True,
+    )
+    templates.filters["text"] = lambda text: re.sub(r"[\\`*_\[\]<>|&]", r"\\\g<0>", text)
+    write_text(path, templates.get_template(f"{path.name}.jinja").render(view))

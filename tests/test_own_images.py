@@ -1,0 +1,150 @@
+"""Users' clicked labels, and fine-tuning on them."""
+
+import json
+
+import numpy as np
+import pytest
+from PIL import Image
+
+from crowdtool import CrowdInferencer
+from crowdtool.datasets import OwnImages, RenderedImages
+from crowdtool.errors import InputError
+
+HEADS = {"a.png": [(10.5, 20.0), (50.0, 7.25)], "b.png": [(3.0, 4.0)], "Café 1.png": []}
+TABLE = "image,x,y\na.png,10.5,20\nb.png,3,4\na.png,50,7.25\nCafé 1.png,,\n"
+
+
+@pytest.fixture
+def folder(tmp_path):
+    (tmp_path / "images").mkdir()
+    for name in [*HEADS, "not labelled.png"]:
+        Image.new("RGB", (60, 40)).save(tmp_path / "images" / name)
+    return tmp_path
+
+
+def read(folder, **options):
+    samples = (
+        s for split in ("train", "val") for s in OwnImages(data_root=folder, split=split, **options)
+    )
+    return {s.source.split("/")[-1]: list(map(tuple, s.people.head_px.tolist())) for s in samples}
+
+
+def coco(keypoints, as_keypoints):
+    images = [dict(id=n, file_name=name, width=60, height=40) for n, name in enumerate(HEADS)]
+    people = [
+        dict(image_id=n, category_id=1, keypoints=as_keypoints(*at))
+        for n, heads in enumerate(HEADS.values())
+        for at in heads
+    ]
+    return dict(
+        images=images,
+        annotations=people,
+        categories=[dict(id=1, name="person", keypoints=keypoints)],
+    )
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        TABLE,
+        "\ufeff" + TABLE.replace("\n", "\r\n\r\n"),
+        "Heads, counted on Monday\n" + TABLE.upper(),
+        TABLE.replace(",", ";").replace("10.5", "10,5").replace("7.25", "7,25"),
+        TABLE.replace(",", "\t")
+        .replace("image", "File_Name")
+        .replace("\na.", "\nC:\\me\\images\\a.", 1),
+        'y,"x", image\n20,10.5,a.png\n7.25,50,"a.png"\n4,3,b.png\n,,Cafe\u0301 1.png',
+    ],
+)
+def test_a_table_as_people_save_it(folder, text):
+    (folder / "Heads.CSV").write_bytes(text.encode())
+    assert read(folder) == HEADS
+
+
+def test_coco_with_one_keypoint_or_a_skeleton(folder):
+    skeleton = ["nose", "left_ear", "right_ear", "left_knee"]
+    for content in (
+        coco(["point"], lambda x, y: [x, y, 2]),
+        coco(skeleton, lambda x, y: [0, 0, 0, x - 1, y, 2, x + 1, y, 1, 30, 30, 2]),
+    ):
+        (folder / "keypoints.json").write_text(json.dumps(content))
+        assert read(folder) == HEADS
+
+
+def test_cvat_needs_the_label_named_when_it_has_two(folder):
+    shapes = {
+        n: "".join(
+            [f'<points label="Head" points="{";".join(f"{x},{y}" for x, y in h)}"/>'] * bool(h)
+        )
+        for n, h in HEADS.items()
+    }
+    images = "".join(
+        f'<image name="{n}" width="60" height="40">{s}<points label="dog" points="1,2"/></image>'
+        for n, s in shapes.items()
+    )
+    (folder / "annotations.xml").write_text(
+        f'<?xml version="1.0" encoding="utf-8"?><annotations>{images}</annotations>'
+    )
+    assert read(folder, label="head") == HEADS
+    with pytest.raises(InputError, match="--label"):
+        read(folder)
+
+
+def test_labelme_points_follow_the_image_as_it_was_shown(folder):
+    (exif := Image.Exif())[274] = 6
+    upright = Image.new("RGB", (60, 40))
+    upright.putpixel((3, 4), (255, 0, 0))
+    upright.transpose(Image.Transpose.ROTATE_90).save(folder / "images/b.png", exif=exif)
+    for name, heads in HEADS.items():
+        shapes = [dict(label="head", shape_type="point", points=[at]) for at in heads]
+        content = dict(
+            shapes=shapes, imagePath=f"..\\images\\{name}", imageHeight=40, imageWidth=60
+        )
+        (folder / name).with_suffix(".json").write_text(json.dumps(content))
+    assert read(folder) == HEADS
+    assert OwnImages(data_root=folder, split="train")[1].image[4, 3, 0] == 255
+
+
+@pytest.mark.parametrize(
+    "text, cause",
+    [
+        (TABLE + "lost.png,1,2", "no images of that name"),
+        (TABLE + "b.png,20,55", "lies outside b.png"),
+        (TABLE + "b.png,nan,5", "lies outside b.png"),
+        (TABLE + "b.png,7,", "line 6: expected a number"),
+        (TABLE + "b.png,7,5,3,2", "more cells"),
+        ("image,x,y\na.png,0.2,0.5\na.png,0.9,0.1\nb.png,0.3,0.3", "fractions"),
+        ("image,x,y\na.png,5,5", "at least two"),
+        ("a.png,5,5", "header row"),
+    ],
+)
+def test_bad_labels_are_explained_before_training(folder, text, cause, cli_error):
+    (folder / "heads.csv").write_text(text)
+    assert cause in cli_error("finetune", folder, "--out", folder / ".run")
+    assert not (folder / ".run").exists()
+
+
+def test_fine_tuning_learns_the_users_labels(tmp_path, cli):
+    """Here the user clicks every head twice, so the count should rise."""
+    frames = RenderedImages("tiny", changes=dict(people=(6, 8), scenes=(2, 0, 0)), split="train")
+    rows = ["image,x,y"]
+    for n, sample in enumerate(frames):
+        Image.fromarray(sample.image).save(tmp_path / f"{n}.png")
+        rows += [f"{n}.png,{x},{y}" for x, y in sample.people.weighted_points("count")[0]] * 2
+    (tmp_path / "heads.csv").write_text("\n".join(rows))
+    small = (
+        "source.preset=tiny",
+        "source.changes.people=0,3",
+        "source.changes.scenes=2,2,0",
+        "crops.pipeline.0.size=128",
+    )
+    printed = cli(
+        "finetune", tmp_path, "--out", tmp_path / "run", "--steps", 25, "--cfg-options", *small
+    )
+    before, after = (
+        CrowdInferencer(model)(tmp_path / "1.png")[0]
+        for model in ("gauge", tmp_path / "run/weights.safetensors")
+    )
+    truth = 2 * frames[1].people.count
+    assert f"from {abs(before.count - truth):.1f} to {abs(after.count - truth):.1f}" in printed
+    assert abs(after.count - truth) < 0.7 * abs(before.count - truth) and np.isfinite(after.mass_kg)
