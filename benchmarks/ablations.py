@@ -1,6 +1,6 @@
 """Train and test a family of configs with the same data, network size and steps. Prints a table.
 
-Usage: python benchmarks/ablations.py volume|multiview [--cfg-options randomness.seed=1 ...]
+Usage: python benchmarks/ablations.py volume|multiview [--amp] [--cfg-options randomness.seed=1 ...]
 """
 
 import json
@@ -13,7 +13,13 @@ from pathlib import Path
 
 FAMILIES = {
     "volume": (
-        ["steerer_v", "steerer_head_light", "count_x_mean_light", "gauge_light_demo"],
+        [
+            "steerer_v",
+            "steerer_v_light_squared",
+            "steerer_head_light",
+            "count_x_mean_light",
+            "gauge_light_demo",
+        ],
         [
             "volume/mae",
             "volume/pp_mae",
@@ -33,8 +39,9 @@ FAMILIES = {
 
 def crowdtool(*args):
     start = time.perf_counter()
+    options = [option for option in sys.argv[2:] if option != "--amp" or args[0] == "train"]
     subprocess.run(
-        [sys.executable, "-m", "crowdtool", *args, *sys.argv[2:]], check=True, stdout=sys.stderr
+        [sys.executable, "-m", "crowdtool", *args, *options], check=True, stdout=sys.stderr
     )
     return time.perf_counter() - start
 

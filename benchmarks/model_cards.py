@@ -50,7 +50,8 @@ def moda(samples, results):
         len(match_nearest(s.people.position_m[:, :2], r.points, 0.5)[1])
         for s, r in zip(samples, results)
     )
-    return f"{100 * (2 * hits - sum(len(r.points) for r in results)) / sum(len(s.people) for s in samples):.1f}"
+    points, people = sum(len(r.points) for r in results), sum(len(s.people) for s in samples)
+    return f"{100 * (2 * hits - points) / people:.1f}"
 
 
 def groups(facts):
@@ -171,9 +172,7 @@ def single_image(data):
         "Simulated, litres", len(people), *totals([p.volume_l for p in people], results, "volume_l")
     )
     empty = [r.count for p, r in zip(people, results) if not len(p)]
-    print(
-        f"{len(empty)} empty simulated scenes count {np.mean(empty):.2f} on average and {max(empty):.2f} at most"
-    )
+    print(f"{len(empty)} empty scenes: mean count {np.mean(empty):.2f}, most {max(empty):.2f}")
     print_groups(sums)
 
 

@@ -11,7 +11,16 @@ _base_ = [
 data_root = "simulate:demo"
 
 # A person holds some 70 litres, so a scale of 2 gives maps as large as a counter's 100 does.
-model = dict(head=dict(codec=dict(quantity="part_volume"), density_scale=2.0))
+# In a few minutes the published squared error cannot learn packed and sparse frames alike.
+model = dict(
+    backbone=dict(name="convnext_atto.d2_in1k"),
+    head=dict(
+        codec=dict(quantity="part_volume"),
+        density_scale=2.0,
+        softplus=True,
+        loss=dict(error="poisson", total_weight=2.0),
+    ),
+)
 
 train_dataloader = dict(
     batch_size=8,

@@ -21,7 +21,7 @@ def spread(doubt: Any) -> Any:
 
 
 def find_people(
-    density: np.ndarray, smoothing: float = 0.8, least: float = 0.35, reach: float = np.inf
+    density: np.ndarray, smoothing: float = 0.2, least: float = 0.35, reach: float = np.inf
 ) -> np.ndarray:
     """(M, 2) x, y in cells: the centres of hills that hold at least `least` of a person.
 

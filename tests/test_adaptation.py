@@ -125,7 +125,7 @@ def test_single_image_adaptation_runs_resumes_and_tests(tiny_dataset, tmp_path, 
     cli("test", config, tmp_path / "last.pth", *options)
     parts = json.loads((tmp_path / "report.json").read_text())["training"]["training_data"]["parts"]
     assert [(p["frames"], p["labelled"]) for p in parts.values()] == [
-        (12, True),
+        (3, True),
         (12, False),
         (3, True),
     ]

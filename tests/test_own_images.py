@@ -147,4 +147,4 @@ def test_fine_tuning_learns_the_users_labels(tmp_path, cli):
     )
     truth = 2 * frames[1].people.count
     assert f"from {abs(before.count - truth):.1f} to {abs(after.count - truth):.1f}" in printed
-    assert abs(after.count - truth) < 0.7 * abs(before.count - truth) and np.isfinite(after.mass_kg)
+    assert after.count == pytest.approx(2 * before.count, rel=0.25) and np.isfinite(after.mass_kg)

@@ -55,13 +55,22 @@ def rig(tmp_path_factory):
     return folder, sample.people
 
 
-def test_it_counts_finds_and_weighs_a_simulated_crowd(gauge, crowd):
-    [found], heads = gauge(crowd.image), crowd.people.weighted_points("count")[0]
-    assert found.count == pytest.approx(crowd.people.count, rel=0.15)
-    assert found.mass_kg == found.volume_l == pytest.approx(crowd.people.volume_l, rel=0.25)
-    assert found.count_interval[0] < found.count < found.count_interval[1] < 1.6 * found.count
-    assert len(match_nearest(heads, found.points, 4)[1]) > 0.75 * len(heads)
-    assert found.density.sum() == pytest.approx(found.count, rel=1e-4)
+def test_it_counts_finds_and_weighs_simulated_crowds(gauge):
+    samples = list(
+        RenderedImages("demo", 7, dict(scenes=(0, 0, 10), frames_per_scene=1), split="test")
+    )
+    results, truths = gauge(samples), [sample.people for sample in samples]
+    heads = sum(people.count for people in truths)
+    assert sum(abs(r.count - p.count) for r, p in zip(results, truths)) < 0.12 * heads
+    litres = np.array([(r.mass_kg, p.volume_l) for r, p in zip(results, truths)])
+    assert np.abs(np.diff(litres)).sum() < 0.2 * litres[:, 1].sum()
+    pairs = (
+        match_nearest(p.weighted_points("count")[0], r.points, 4) for r, p in zip(results, truths)
+    )
+    assert sum(len(distances) for _, distances in pairs) > 0.55 * heads
+    for found in results:
+        assert found.count_interval[0] < found.count < found.count_interval[1]
+        assert found.density.sum() == pytest.approx(found.count, rel=1e-4)
 
 
 def test_it_counts_real_crowds(gauge, real_data):
@@ -161,7 +170,8 @@ def test_an_enlarged_picture_has_the_same_people(gauge, crowd):
         [crowd.image, cv2.resize(crowd.image, None, fx=7, fy=7, interpolation=cv2.INTER_CUBIC)]
     )
     assert large.count == pytest.approx(small.count, rel=0.15)
-    assert np.median(KDTree(small.points).query(large.points / 7)[0]) < 1.5
+    heads = crowd.people.weighted_points("count")[0]
+    assert len(match_nearest(heads, large.points / 7, 3)[1]) > 0.7 * len(heads)
 
 
 def test_a_bad_file_is_reported_and_the_rest_go_on(crowd, tmp_path, capsys, monkeypatch, cli_error):

@@ -23,7 +23,7 @@ crops = dict(
 )
 train_dataloader = dict(
     batch_size=4,
-    sampler=dict(epoch_size=300 * 4),
+    sampler=dict(epoch_size=100 * 4),
     dataset=dict(
         type="Mixed",
         parts=dict(

@@ -35,5 +35,5 @@ val_dataloader = dict(
 val_evaluator = [dict(type="CountMetric")]
 test_dataloader = dict(dataset=dict(uses=["part_b"], split="test"))
 optim_wrapper = dict(paramwise_cfg=dict(backbone_lr_mult=0.17))
-train_cfg = dict(max_epochs=20, val_interval=100)
+train_cfg = dict(max_epochs=17, val_interval=100)
 custom_hooks = [dict(type="IntervalHook")]

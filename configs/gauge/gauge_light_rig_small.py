@@ -1,4 +1,4 @@
-# Gauge with the data, backbone and schedule of multiview/light_small.py, for comparing the two.
+# Gauge with the data, backbone and time of multiview/light_small.py, for comparing the two.
 _base_ = "../multiview/light_small.py"
 
 model = dict(
@@ -13,6 +13,8 @@ model = dict(
         width=32,
         dilations=(1, 2, 1),
         sigma=0.5,
-        peaks=dict(smoothing=0.3, reach=1.5),
+        peaks=dict(reach=1.75),
     ),
 )
+optim_wrapper = dict(clip_grad=dict(max_norm=20.0))
+train_dataloader = dict(sampler=dict(epoch_size=260))  # its steps take longer

@@ -19,5 +19,5 @@ val_evaluator = test_evaluator = [
     dict(type="CountMetric"),
     dict(type="VolumeMetric"),
 ]
-train_cfg = dict(max_epochs=20, val_interval=100)
+train_cfg = dict(max_epochs=12, val_interval=100)
 custom_hooks = [dict(type="IntervalHook")]

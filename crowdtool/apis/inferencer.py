@@ -86,23 +86,15 @@ class CrowdInferencer:
                 )
                 raise InputError(f"{self.weights.path.stem} is a model for {needs}.")
             for sample, frame, time_s in instants(item, every, self.cell_m, on_error, skip):
-                ground = sample.ground if isinstance(sample, RigSample) else None
-                found = (
-                    self._on_rig(sample)
-                    if isinstance(sample, RigSample)
-                    else self._on_image(sample)
-                )
-                yield (
-                    sample,
-                    Result(
-                        **vars(found),
-                        source=sample.source,
-                        frame=frame,
-                        time_s=time_s,
-                        kg_per_litre=self._kg_per_litre,
-                        ground=ground,
-                    ),
-                )
+                yield sample, self._result(sample, frame, time_s)
+
+    def _result(self, sample: Sample, frame: int | None, time_s: float | None) -> Result:
+        origin: dict[str, Any] = {"source": sample.source, "frame": frame, "time_s": time_s}
+        if isinstance(sample, RigSample):
+            origin["ground"], found = sample.ground, self._on_rig(sample)
+        else:
+            found = self._on_image(sample)
+        return Result(**vars(found), **origin, kg_per_litre=self._kg_per_litre)
 
     def _on_image(self, sample: CrowdSample) -> Prediction:
         if self._readout is not None and self.scale is None:
@@ -125,14 +117,10 @@ class CrowdInferencer:
             raise InputError(
                 f"This model needs ground cells of {self.cell_m} m, not {sample.ground.cell}."
             )
-        spots_m, views = (
-            replace(
-                sample.ground,
-                cell=max(sample.ground.extent) / 40,
-                elevation_m=float(np.mean(sample.ground.elevation_m)),
-            ).world_points_m([1.0]),
-            [],
-        )
+        ground, views = sample.ground, []
+        level_m = float(np.mean(ground.elevation_m))
+        coarse = replace(ground, cell=max(ground.extent) / 40, elevation_m=level_m)
+        spots_m = coarse.world_points_m([1.0])
         for view, camera in zip(sample.views, sample.cameras):
             _, depth_m, seen = camera.locate(spots_m)
             px_per_m = (

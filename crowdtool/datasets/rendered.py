@@ -25,7 +25,7 @@ class _Renderer:
     """
 
     split: str
-    most_for_means = 50
+    most_for_means = 20
 
     def __init__(
         self, preset: str, seed: int = 0, changes: dict[str, Any] | None = None, **options: Any

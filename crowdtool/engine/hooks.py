@@ -127,25 +127,16 @@ class IntervalHook(Hook):
 
     def _factor(self, misses: np.ndarray) -> float:
         rank = min(math.ceil(self.coverage * (len(misses) + 1)), len(misses))
-        return float(np.sort(misses)[rank - 1])
+        return max(float(np.sort(misses)[rank - 1]), 1e-3)
 
     def after_val_epoch(self, runner: CrowdRunner, metrics: Any = None) -> None:
         counts, volumes = np.concatenate(all_gather_object(self.misses)).T
         weighed, margins = ~np.isnan(volumes), runner.estimator.head.margins
-        widen = max(
-            self._factor(group) for group in (counts[weighed], counts[~weighed]) if len(group)
-        )
-        margins[0] *= max(widen, 1e-3)
-        # Volume is as much less sure on real frames as the count is.
-        margins[1] *= max(
-            widen
-            * (
-                self._factor(volumes[weighed]) / (self._factor(counts[weighed]) + 1e-9)
-                if weighed.any()
-                else 1
-            ),
-            1e-3,
-        )
+        groups = filter(len, (counts[weighed], counts[~weighed]))
+        widen = widen_volume = max(map(self._factor, groups))
+        if weighed.any():  # on real frames, volume is as much less sure as the count is
+            widen_volume *= self._factor(volumes[weighed]) / self._factor(counts[weighed])
+        margins *= margins.new_tensor([widen, widen_volume])
 
 
 @HOOKS.register_module()

@@ -150,12 +150,8 @@ class MultiViewEstimator(Estimator):
     def _predict(self, views: Tensor, sample: RigSample) -> RigSample:
         if not self.image_only:
             prediction = self.head.decode(self._whole_map(views, sample), sample.ground)
-            prediction.seen = (
-                self.chest.locate(sample.cameras, sample.ground, views.device)[1]
-                .any(0)[..., 0]
-                .cpu()
-                .numpy()
-            )
+            _, in_frame = self.chest.locate(sample.cameras, sample.ground, views.device)
+            prediction.seen = in_frame[..., 0].any(0).cpu().numpy()
             return replace(sample, prediction=prediction)
         found = self.image_head.predict([views], [Grid(v.size, self.stride) for v in sample.views])
         return replace(

@@ -22,15 +22,17 @@ class GroundSampler(nn.Module):
     def __init__(self, heights_m: Sequence[float]) -> None:
         super().__init__()
         self.heights_m = tuple(heights_m)
-        self._located: dict[tuple, tuple[Tensor, Tensor]] = {}
-        self._cached_cells = 0
+        self._rig: tuple = ()
+        self._located: dict[tuple, tuple[Tensor, Tensor]] = {}  # of that rig, by grid
 
     def locate(
         self, cameras: Sequence[Camera], grid: Grid, device: torch.device
     ) -> tuple[Tensor, Tensor]:
         """Pixels (V, H, W, Z, 2) and which are seen. A fixed rig works them out once."""
-        key = *((c.matrix.tobytes(), c.size, c.lens) for c in cameras), device
-        key += grid.size, grid.cell, grid.origin, np.asarray(grid.elevation_m).tobytes()  # type: ignore[assignment]
+        rig = *((c.matrix.tobytes(), c.size, c.lens) for c in cameras), device
+        key = grid.size, grid.cell, grid.origin, np.asarray(grid.elevation_m).tobytes()
+        if rig != self._rig:
+            self._rig, self._located = rig, {}
         if key in self._located:
             return self._located[key]
         points_m: Any = grid.world_points_m(self.heights_m)
@@ -42,11 +44,9 @@ class GroundSampler(nn.Module):
         )
         found = pixels.float().to(device), seen.to(device)
         # Patches and flips seldom repeat in training, and keeping them fragments the heap.
-        if not self.training:
-            if self._cached_cells > CACHE_CELLS:
-                self._located, self._cached_cells = {}, 0
+        kept = sum(mask.numel() for _, mask in self._located.values())
+        if not self.training and kept < CACHE_CELLS:
             self._located[key] = found
-            self._cached_cells += seen.numel()
         return found
 
     def forward(

@@ -9,8 +9,8 @@ from torch import Tensor
 
 from crowdtool.ops.projection.reference import MAX, STACK
 
-# Forward and backward: the most channels in a block, its elements, and its warps.
-BLOCKS = {False: (64, 1024, 4), True: (64, 1024, 4)}
+# Forward and backward: the most channels in a block, its elements, and its warps. Tuned on an H100.
+BLOCKS = {False: (64, 1024, 4), True: (32, 64, 2)}
 
 
 @triton.jit
