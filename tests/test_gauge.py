@@ -14,7 +14,7 @@ from crowdtool.engine.hooks import IntervalHook
 from crowdtool.geometry import Grid
 from crowdtool.models import GaugeHead
 from crowdtool.ops import splat_gaussians
-from crowdtool.readout import find_people, read_out
+from crowdtool.readout import find_people, hills, read_out
 from crowdtool.registry import MODELS
 from crowdtool.structures import People
 
@@ -49,6 +49,14 @@ def test_people_of_any_size_are_found_to_a_fraction_of_a_cell():
     found = find_people(density.numpy())
     np.testing.assert_allclose(found[found[:, 0].argsort()], points[:4], atol=0.15)
     assert find_people(np.zeros((5, 5), np.float32)).shape == (0, 2)
+
+
+def test_a_hill_of_three_people_gives_three_points():
+    row = torch.tensor([[18.0, 18], [20, 20], [22, 22]])
+    density = splat_gaussians(row, torch.ones(3), (40, 40), 1.6).numpy()
+    assert hills(density)[2].max() == 0
+    np.testing.assert_allclose(np.sort(find_people(density), 0), row, atol=0.5)
+    assert len(find_people(np.full((30, 30), 1e-3, np.float32), reach=3)) == 0  # a haze is no one
 
 
 def test_the_head_can_fit_counts_and_volumes_and_ignores_missing_volumes():

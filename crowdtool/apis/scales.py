@@ -7,7 +7,7 @@ import numpy as np
 
 from crowdtool.apis.runtimes import Runtime
 from crowdtool.geometry import Grid
-from crowdtool.readout import read_out
+from crowdtool.readout import hills, read_out
 from crowdtool.structures import Prediction
 
 TILE_PX, HALO_PX = 1280, 192  # multiples of the network's coarsest stride
@@ -32,25 +32,29 @@ def tiled_maps(runtime: Runtime, image: np.ndarray, stride: int) -> np.ndarray:
     return maps
 
 
-def predict_scaled(
-    runtime: Runtime, image: np.ndarray, scale: float, stride: int, readout: dict
-) -> Prediction:
-    """Points and cells are in the pixels of `image`, whatever the `scale`."""
-    small = image
+def _maps_at(
+    runtime: Runtime, image: np.ndarray, scale: float, stride: int
+) -> tuple[np.ndarray, Grid]:
+    """The grid is in the pixels of `image`, whatever the `scale`."""
     if scale != 1:
         scale = max(scale, 1 / min(image.shape[:2]))
-        small = cv2.resize(
-            image,
-            None,
-            fx=scale,
-            fy=scale,
-            interpolation=cv2.INTER_AREA if scale < 1 else cv2.INTER_LINEAR,
-        )
-    grid = Grid((small.shape[0] / scale, small.shape[1] / scale), stride / scale)
-    found = read_out(tiled_maps(runtime, small, stride), grid, **readout)
+        method = cv2.INTER_AREA if scale < 1 else cv2.INTER_LINEAR
+        image = cv2.resize(image, None, fx=scale, fy=scale, interpolation=method)
+    grid = Grid((image.shape[0] / scale, image.shape[1] / scale), stride / scale)
+    return tiled_maps(runtime, image, stride), grid
+
+
+def _read(maps: np.ndarray, grid: Grid, image: np.ndarray, readout: dict) -> Prediction:
+    found = read_out(maps, grid, **readout)
     assert found.points is not None
     found.points = np.minimum(found.points, np.array(image.shape[1::-1]) - 0.01)
     return found
+
+
+def predict_scaled(
+    runtime: Runtime, image: np.ndarray, scale: float, stride: int, readout: dict
+) -> Prediction:
+    return _read(*_maps_at(runtime, image, scale, stride), image, readout)
 
 
 def predict_any_scale(
@@ -58,13 +62,14 @@ def predict_any_scale(
 ) -> Prediction:
     """A large photograph may hold many tiny heads or a few huge ones, so each octave is tried.
 
-    At the wrong scale the network finds too few. A finer scale wins only by finding clearly more.
+    Too coarse a scale merges heads, and too fine a one misses them. A finer scale wins only if it
+    tells clearly more of them apart.
     """
     octaves = max(int(np.log2(image.shape[0] * image.shape[1] / SMALLEST_PX) / 2), 0)
-    best, most = None, -1.0
+    best, most = (np.empty(0), Grid((1, 1))), -1.0
     for octave in range(octaves, -1, -1):
-        found = predict_scaled(runtime, image, 0.5**octave, stride, readout)
-        if len(found.points) > most:  # type: ignore[arg-type]
-            best, most = found, FINER_MUST_ADD * len(found.points)  # type: ignore[arg-type]
-    assert best is not None
-    return best
+        maps, grid = _maps_at(runtime, image, 0.5**octave, stride)
+        _, mass, summits = hills(maps[0])
+        if (distinct := (np.bincount(summits, mass) > 0.35).sum()) > most:
+            best, most = (maps, grid), FINER_MUST_ADD * distinct
+    return _read(*best, image, readout)
