@@ -181,7 +181,7 @@ def test_checkpoints_that_are_wrong_or_run_code(args, trained, tmp_path, cli_err
 
 def test_norms_freeze_for_the_last_steps(trained):
     state = read_checkpoint(trained / "last.pth")["state_dict"]
-    assert state["backbone.net.bn1.num_batches_tracked"] == 7  # of 9 steps, the last quarter not
+    assert state["neck.coarsest.1.num_batches_tracked"] == 7  # of 9 steps, the last quarter not
 
 
 def test_schedule_and_weight_decay():
