@@ -36,7 +36,8 @@ def command(*arguments):
     )
     _, status, usage = os.wait4(process.pid, 0)
     assert status == 0
-    return f"{time.perf_counter() - start:.2f} s, {usage.ru_maxrss / 1e6:.2f} GB"
+    # A child's peak starts from this process's own, so it is an upper bound.
+    return f"{time.perf_counter() - start:.2f} s, at most {usage.ru_maxrss / 1e6:.2f} GB"
 
 
 def commands(image):
