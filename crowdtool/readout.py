@@ -10,6 +10,7 @@ from crowdtool.geometry import Grid
 from crowdtool.structures import Prediction
 
 TYPICAL_L = 70.0  # the unit in which volume is learnt, and its doubt given
+SOMEONE = 0.35  # a hill that holds less than this is no one
 _SEVERAL = 1.6  # a hill that holds more than this is several people
 
 
@@ -59,7 +60,7 @@ def _halved(at: np.ndarray, mass: np.ndarray, groups: np.ndarray) -> np.ndarray:
     return np.unique(2 * groups + second, return_inverse=True)[1]
 
 
-def find_people(density: np.ndarray, least: float = 0.35, reach: float = np.inf) -> np.ndarray:
+def find_people(density: np.ndarray, least: float = SOMEONE, reach: float = np.inf) -> np.ndarray:
     """(M, 2) x, y in cells: the centres of the map's hills, once each holds one person at most.
 
     A hill needs `least` of a person within `reach` cells of its centre.

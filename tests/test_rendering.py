@@ -88,7 +88,8 @@ def test_the_rasteriser_sees_what_rays_hit(simulator, scene):
     a, b, c = (
         np.vstack([v[:, f].reshape(-1, 3, 3) for v, f in drawn]).astype(float).transpose(1, 0, 2)
     )
-    on_people = rng.choice(np.argwhere(frame.world.owners(raster.face) >= 0), 10)
+    body_faces = len(drawn[0][0]) * len(drawn[0][1])
+    on_people = rng.choice(np.argwhere((raster.face >= 0) & (raster.face < body_faces)), 10)
     for row, col in np.vstack([on_people, rng.integers(camera.size, size=(10, 2))]):
         # Möller and Trumbore's ray test against every triangle.
         ray = camera.rotation.T @ np.linalg.solve(camera.intrinsics, (col + 0.5, row + 0.5, 1))

@@ -13,7 +13,7 @@ from mmengine.config import Config
 from torch import Tensor
 
 from crowdtool import __version__
-from crowdtool.apis.runtimes import onnx_session, with_weights
+from crowdtool.apis.runtimes import onnx_session, torch_runtime, with_weights
 from crowdtool.bodies.population import KG_PER_LITRE
 from crowdtool.engine.checkpoints import check_meaning, load_weights, read_checkpoint
 from crowdtool.engine.weights import Weights, build_model, write_weights
@@ -21,7 +21,6 @@ from crowdtool.errors import InputError
 from crowdtool.files import read_json, reading, write_bytes
 from crowdtool.models import GaugeHead, ImageEstimator
 from crowdtool.registry import MODELS
-from crowdtool.structures import CrowdSample
 
 TOLERANCE = 1e-3  # of ONNX's maps against torch's, as a share of their norm
 
@@ -76,10 +75,10 @@ def check_onnx(model: ImageEstimator, content: bytes) -> float:
     session, rng, worst = onnx_session(content), np.random.default_rng(0), 0.0
     for size in ((97, 131), (480, 256), (31, 33)):
         image = rng.integers(256, size=(*size, 3), dtype=np.uint8)
-        with torch.no_grad():
-            expected = model(model.data_preprocessor([CrowdSample(image)])["inputs"])[0].numpy()
+        expected = torch_runtime(model)(image)
         found = session.run(None, {"image": image})[0]
-        worst = max(worst, np.linalg.norm(found - expected) / (np.linalg.norm(expected) + 0.1))
+        difference = np.linalg.norm(found - expected) / (np.linalg.norm(expected) + 0.1)
+        worst = np.maximum(worst, difference)  # unlike max(), it keeps a NaN
     if not worst < TOLERANCE:
         raise InputError(
             f"ONNX Runtime's maps differ from torch's by {worst:.2g}, so nothing was written."

@@ -7,7 +7,7 @@ import numpy as np
 
 from crowdtool.apis.runtimes import Runtime
 from crowdtool.geometry import Grid
-from crowdtool.readout import hills, read_out
+from crowdtool.readout import SOMEONE, hills, read_out
 from crowdtool.structures import Prediction
 
 TILE_PX, HALO_PX = 1280, 192  # multiples of the network's coarsest stride
@@ -70,6 +70,6 @@ def predict_any_scale(
     for octave in range(octaves, -1, -1):
         maps, grid = _maps_at(runtime, image, 0.5**octave, stride)
         _, mass, summits = hills(maps[0])
-        if (distinct := (np.bincount(summits, mass) > 0.35).sum()) > most:
+        if (distinct := (np.bincount(summits, mass) > SOMEONE).sum()) > most:
             best, most = (maps, grid), FINER_MUST_ADD * distinct
     return _read(*best, image, readout)

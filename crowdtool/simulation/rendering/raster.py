@@ -41,6 +41,20 @@ def transform(m: np.ndarray, x: float, y: float, z: float) -> Vector:
     )
 
 
+@njit(cache=True, nogil=True, inline="always")
+def _corners(faces: np.ndarray, face: Any) -> tuple[Any, Any, Any]:
+    # Unsigned, so that indexing with them needs no check for negative numbers.
+    return np.uint32(faces[face, 0]), np.uint32(faces[face, 1]), np.uint32(faces[face, 2])
+
+
+@njit(cache=True, nogil=True, inline="always")
+def _span(bounds: np.ndarray, a: Any, b: Any, c: Any, axis: int, length: int) -> tuple[int, int]:
+    """The first and last column (axis 0) or row (axis 1) that a face may cover."""
+    first = min(bounds[a, axis], bounds[b, axis], bounds[c, axis])
+    last = max(bounds[a, axis + 2], bounds[b, axis + 2], bounds[c, axis + 2])
+    return max(first, 0), min(last, length - 1)
+
+
 @njit(cache=True, nogil=True, error_model="numpy")
 def _draw(
     meshes: np.ndarray,
@@ -52,9 +66,8 @@ def _draw(
 ) -> None:
     (height, width), count = seen.shape, meshes.shape[1]
     p = np.empty((count, 3))
-    bounds = np.empty(
-        (count, 4), np.int32
-    )  # first column and row at or after a vertex; last before it
+    # For each vertex: the first column and row at or after it, then the last before it.
+    bounds = np.empty((count, 4), np.int32)
     found = np.empty(len(faces), np.uint32)
     for item, vertices in enumerate(meshes):
         for v in range(count):
@@ -71,19 +84,9 @@ def _draw(
         # Most faces turn away or miss every pixel centre. Listing the rest takes no branch.
         wanted = 0
         for face in range(len(faces)):
-            a, b, c = (
-                np.uint32(faces[face, 0]),
-                np.uint32(faces[face, 1]),
-                np.uint32(faces[face, 2]),
-            )
-            left, right = (
-                max(min(bounds[a, 0], bounds[b, 0], bounds[c, 0]), 0),
-                min(max(bounds[a, 2], bounds[b, 2], bounds[c, 2]), width - 1),
-            )
-            top, bottom = (
-                max(min(bounds[a, 1], bounds[b, 1], bounds[c, 1]), 0),
-                min(max(bounds[a, 3], bounds[b, 3], bounds[c, 3]), height - 1),
-            )
+            a, b, c = _corners(faces, face)
+            left, right = _span(bounds, a, b, c, 0, width)
+            top, bottom = _span(bounds, a, b, c, 1, height)
             ea = _edge(p, b, c)
             facing = ea[0] * p[a, 0] + ea[1] * p[a, 1] + ea[2] * p[a, 2] > 0
             found[wanted] = face
@@ -91,15 +94,8 @@ def _draw(
                 (left <= right) & (top <= bottom) & facing & (max(p[a, 2], p[b, 2], p[c, 2]) > 0)
             )
         for index in found[:wanted]:
-            a, b, c = (
-                np.uint32(faces[index, 0]),
-                np.uint32(faces[index, 1]),
-                np.uint32(faces[index, 2]),
-            )
-            top, bottom = (
-                max(min(bounds[a, 1], bounds[b, 1], bounds[c, 1]), 0),
-                min(max(bounds[a, 3], bounds[b, 3], bounds[c, 3]), height - 1),
-            )
+            a, b, c = _corners(faces, index)
+            top, bottom = _span(bounds, a, b, c, 1, height)
             ea, eb, ec = _edge(p, b, c), _edge(p, c, a), _edge(p, a, b)
             per_volume = 1 / (ea[0] * p[a, 0] + ea[1] * p[a, 1] + ea[2] * p[a, 2])
             per_x, per_y = (

@@ -6,7 +6,7 @@ import cv2
 import numpy as np
 
 from crowdtool.geometry import Camera
-from crowdtool.simulation.mesh import SCENERY, Mesh, join
+from crowdtool.simulation.mesh import Mesh, join
 from crowdtool.simulation.people.crowd import Crowd
 from crowdtool.simulation.places.place import CELL_M, Place
 from crowdtool.simulation.rendering.raster import rasterize
@@ -28,13 +28,6 @@ class World(NamedTuple):
     mesh: Mesh  # all but the bodies
     light: Light
     shadows: Shadows
-
-    def owners(self, face: np.ndarray) -> np.ndarray:
-        """The person, or SCENERY, for face numbers of a raster of `batches`."""
-        bodies = self.crowd.bodies
-        beyond = face - len(bodies.vertices_m) * len(bodies.faces)
-        others = self.mesh.face_owner.take(beyond, mode="clip")
-        return np.where(face < 0, SCENERY, np.where(beyond < 0, face // len(bodies.faces), others))
 
 
 def batches(crowd: Crowd, mesh: Mesh) -> list[tuple[np.ndarray, np.ndarray]]:
