@@ -16,5 +16,5 @@ setup(
     package_dir={"crowdtool": "crowdtool", "crowdtool.configs": "configs"},
     package_data={"": ["*.safetensors", "*.jinja", "*.md"]},
     install_requires=requirements("runtime"),
-    extras_require={name: requirements(name) for name in ("bodies", "benchmarks", "dev")},
+    extras_require={name: requirements(name) for name in ("bodies", "benchmarks", "det", "dev")},
 )

@@ -2,18 +2,18 @@
 # The paper's recipe (HRNet-W48, 300 epochs) is configs/volume/steerer_v_hrnet_w48.py.
 # For the real dataset, add:  --cfg-options data_root=/path/to/anthropos_v
 _base_ = [
-    "_base_/runtime.py",
+    "_base_/images.py",
     "_base_/models/steerer_light.py",
     "_base_/datasets/anthropos_v.py",
     "_base_/schedules/short.py",
 ]
 
 data_root = "simulate:demo"
+data = dict(max_side=768)
 
 # A person holds some 70 litres, so a scale of 2 gives maps as large as a counter's 100 does.
 # In a few minutes the published squared error cannot learn packed and sparse frames alike.
 model = dict(
-    backbone=dict(name="convnext_atto.d2_in1k"),
     head=dict(
         codec=dict(quantity="part_volume"),
         density_scale=2.0,
@@ -27,7 +27,6 @@ train_dataloader = dict(
     num_workers=0,
     sampler=dict(epoch_size=2400),
     dataset=dict(
-        max_side=768,
         cache_mb=1000,
         pipeline=[
             dict(type="RandomZoomCrop", size=256, min_zoom=0.85, overshoot=0.3),
@@ -36,8 +35,7 @@ train_dataloader = dict(
         ],
     ),
 )
-val_dataloader = dict(dataset=dict(max_side=768))
-test_dataloader = dict(dataset=dict(max_side=768))
+val_evaluator = [dict(type="VolumeMetric")]
 
 train_cfg = dict(max_epochs=5)
 default_hooks = dict(checkpoint=dict(metric="volume/mae"))

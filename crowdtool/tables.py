@@ -41,3 +41,8 @@ def numbers(where: str, row: dict[str, str], columns: Sequence[str]) -> list[flo
         return [float(row[column].replace(",", ".")) for column in columns]
     except ValueError as error:
         raise InputError(f"{where}: expected a number in each column ({error}).") from error
+
+
+def as_text(value: str) -> str:
+    """For a CSV cell, so that no spreadsheet takes it for a formula."""
+    return f"'{value}" if value.lstrip().startswith(("=", "+", "-", "@")) else value

@@ -2,6 +2,7 @@ import json
 import os
 from pathlib import Path
 
+import numpy as np
 import pytest
 import torch
 from PIL import Image
@@ -34,6 +35,34 @@ def body():
     from crowdtool.bodies import load_body
 
     return load_body()
+
+
+@pytest.fixture(scope="session")
+def smpl_arrays(body):
+    """A T-posed model with SMPL's keys and shapes. The licensed files cannot be shipped."""
+    posed = body(
+        torch.eye(11, body.num_betas).roll(1, 0) * (torch.arange(11) > 0)[:, None],
+        torch.zeros(11, 24, 3),
+    )
+    vertices, joints = posed.vertices_m.double().numpy(), posed.joints_m[0].numpy()
+    nearby = np.exp(-np.linalg.norm(joints[:, None] - vertices[0], axis=2) / 0.03)
+    exact = np.linalg.pinv(np.c_[vertices[0], np.ones(vertices.shape[1])])
+    regressor = nearby / nearby.sum(1, keepdims=True)
+    regressor += np.pad(joints - regressor @ vertices[0], ((0, 0), (0, 1))) @ exact
+    return {
+        "v_template": vertices[0],
+        "shapedirs": (vertices[1:] - vertices[0]).transpose(1, 2, 0),
+        "J_regressor": regressor,
+        "weights": body.weights.double().numpy(),
+        "posedirs": np.random.default_rng(0).normal(0, 1e-3, (*vertices[0].shape, 207)),
+        "f": body.faces.numpy().astype(np.uint32),
+    }
+
+
+@pytest.fixture(scope="session")
+def smpl_file(smpl_arrays, tmp_path_factory):
+    np.savez(path := tmp_path_factory.mktemp("smpl") / "SMPL_NEUTRAL.npz", **smpl_arrays)
+    return str(path)
 
 
 @pytest.fixture(scope="session")

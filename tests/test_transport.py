@@ -6,7 +6,7 @@ import torch
 from crowdtool.ops import splat_gaussians, unbalanced_ot_loss
 from crowdtool.ops.backends import load_kernels
 from crowdtool.ops.transport import reference
-from crowdtool.ops.transport.solver import annealing, potentials
+from crowdtool.ops.transport.solver import Ruler, annealing, potentials
 
 CASES = ["uniform_8x8", "single_8x8", "zero_cells_8x8", "clustered_32x32"]
 
@@ -31,7 +31,7 @@ def test_the_reference_matches_the_official_code(golden, name):
     assert loss == pytest.approx(expected["loss"], rel=1e-7)
     np.testing.assert_allclose(grad, expected["grad"], atol=1e-7 * np.abs(expected["grad"]).max())
     cells = (density.nonzero().flip(1) + 0.5) / unit
-    assert len(annealing(cells, points / unit, 1e-4)) == expected["schedule_steps"]
+    assert len(annealing(cells, points / unit, 1e-4, 0.75)) == expected["schedule_steps"]
 
 
 @pytest.mark.parametrize("name", ["zero_cells_8x8", "single_8x8"])
@@ -47,14 +47,15 @@ def test_every_backend_is_near_the_official_code_in_float32(golden, on_backend, 
 
 
 @pytest.mark.parametrize("backend", ["reference", "cpu"])
-@pytest.mark.parametrize("eps", [0.01, 0.1])
-def test_the_converged_plan_is_pots(backend, eps):
+@pytest.mark.parametrize(("eps", "warped"), [(0.01, False), (0.1, False), (0.02, True)])
+def test_the_converged_plan_is_pots(backend, eps, warped):
     torch.manual_seed(0)
     cells, points = torch.rand(150, 2).double(), torch.rand(7, 2).double()
     a, b = torch.rand(150).double() * 0.1, torch.ones(7).double()
+    ruler = Ruler(0.7 * points.flip(0), 0.5, 0.2) if warped else Ruler(0 * points)
     costs, matrix = (
-        load_kernels("transport", backend).Costs(cells, points),
-        reference.Costs(cells, points).matrix,
+        load_kernels("transport", backend).Costs(cells, points, ruler),
+        reference.Costs(cells, points, ruler).matrix,
     )
     f, g = potentials(costs, a, b, [eps] * 1500, rho=0.5)
     plan = a[:, None] * b * ((f[:, None] + g - matrix) / eps).exp()

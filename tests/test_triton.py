@@ -29,7 +29,7 @@ for mode in (True, False), (False, True), (False, False):
     for direction in (False, False), (True, False), (True, True):
         build(project_kernel, kinds, *mode, *direction, 16, 64)
 for block in (64, 64), (1, 2048):
-    build(softmin_kernel, "*fp64 *fp32 *fp32 *fp32 fp32 i32 i32", *block)
+    build(softmin_kernel, "*fp64 *fp32 *fp32 *fp32 fp32 fp32 fp32 fp32 i32 i32", *block)
 """
 
 

@@ -4,6 +4,7 @@ default_hooks = dict(
     logger=dict(type="LoggerHook", interval=50),
     record=dict(type="TrainingRecordHook"),
     checkpoint=dict(type="BestAndLastHook", metric="count/mae"),
+    threshold=dict(type="ThresholdHook"),
     report=dict(type="ReportHook"),
 )
 log_processor = dict(window_size=50, num_digits=3)

@@ -2,8 +2,7 @@
 _base_ = "steerer_hrnet_w48_shb.py"
 
 model = dict(head=dict(codec=dict(radius=5)))
-train_dataloader = dict(batch_size=6, dataset=dict(part="A", enlarge=2.0))
-val_dataloader = dict(dataset=dict(part="A", enlarge=2.0))
-test_dataloader = dict(dataset=dict(part="A", enlarge=2.0))
+data = dict(part="A", enlarge=2.0)
+train_dataloader = dict(batch_size=6)
 param_scheduler = dict(warmup=10 / 600)
 train_cfg = dict(max_epochs=600)

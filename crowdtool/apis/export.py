@@ -104,6 +104,8 @@ def export_weights(
 ) -> Weights:
     """Write a weights file. `half` stores 16-bit floats; `reports` are tests to quote in it."""
     described = config.model.get("estimator", config.model).to_dict()
+    if "head" not in described:
+        raise InputError(f"A {described['type']} does not export. Keep its checkpoint and config.")
     described["backbone"]["pretrained"] = False  # it may be a path on this machine
     model, stored = MODELS.build(described), read_checkpoint(checkpoint)
     load_weights(model, stored, str(checkpoint))

@@ -1,5 +1,7 @@
 """Names of joints, keypoints and parts, and how they relate."""
 
+from collections.abc import Iterable
+
 # In SMPL's order, each with its parent.
 _TREE = {
     "pelvis": None,
@@ -63,3 +65,12 @@ def subtree(name: str) -> list[int]:
         if parent in found:
             found.append(joint)
     return found
+
+
+def mirrored_order(names: Iterable[str]) -> list[int]:
+    """The index of each joint's or keypoint's twin on the other side."""
+    order, swap = list(names), {"left": "right", "right": "left"}
+    twins = (
+        swap.get(side, side) + "".join(rest) for side, *rest in (n.partition("_") for n in order)
+    )
+    return [order.index(twin) for twin in twins]

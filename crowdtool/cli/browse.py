@@ -21,7 +21,7 @@ def run(args: Namespace) -> None:
     from crowdtool.errors import InputError
     from crowdtool.images import write_jpeg
     from crowdtool.registry import DATASETS, MODELS
-    from crowdtool.visualization.samples import draw_target
+    from crowdtool.visualization.samples import draw_result, draw_target
 
     if args.count < 1:
         raise InputError(f"--count must be at least 1, got {args.count}.")
@@ -29,11 +29,16 @@ def run(args: Namespace) -> None:
     with building(config):
         model = MODELS.build(config.model)
         dataset = DATASETS.build(config[f"{args.split}_dataloader"].dataset)
-    out, codec = args.out or Path(config.work_dir, "browse"), model.head.codec
+    model, out = getattr(model, "estimator", model), args.out or Path(config.work_dir, "browse")
+    codec = getattr(getattr(model, "head", None), "codec", None)
     draws = SeededSampler(dataset, config.randomness.seed or 0, epoch_size=args.count)
     for number, draw in enumerate(tqdm(draws, "Drawing", delay=2)):
         sample = dataset[draw]
-        grid = model.head.map_grid(model.grid(sample))
-        target = codec.decode(codec.encode([sample.labels], [grid], "cpu")[0][0], grid)
-        write_jpeg(out / f"{args.split}_{number:03d}.jpg", draw_target(sample, target))
+        if codec is None:  # the model learns from the points themselves
+            picture = draw_result(sample)
+        else:
+            grid = model.head.map_grid(model.grid(sample))
+            target = codec.decode(codec.encode([sample.labels], [grid], "cpu")[0][0], grid)
+            picture = draw_target(sample, target)
+        write_jpeg(out / f"{args.split}_{number:03d}.jpg", picture)
     print(f"Wrote {args.count} pictures to {out}")

@@ -1,9 +1,17 @@
 from crowdtool.datasets.anthropos import AnthroposV
-from crowdtool.datasets.image_dataset import ImageDataset
+from crowdtool.datasets.image_dataset import HeadDataset, ImageDataset
+from crowdtool.datasets.images.crowdhuman import CrowdHuman
+from crowdtool.datasets.images.gcc import GCC
+from crowdtool.datasets.images.jhu import JHU
+from crowdtool.datasets.images.mall import Mall
+from crowdtool.datasets.images.nwpu import NWPU, SteererProcessed
+from crowdtool.datasets.images.threedpw import ThreeDPW
+from crowdtool.datasets.images.ucf import QNRF, UCFCC50
 from crowdtool.datasets.mixed import Mixed
 from crowdtool.datasets.own_images import OwnImages
 from crowdtool.datasets.rendered import RenderedImages, RenderedRigs
 from crowdtool.datasets.rig_dataset import RigDataset
+from crowdtool.datasets.rig_views import RigViews
 from crowdtool.datasets.rigs.citystreet import CityStreet
 from crowdtool.datasets.rigs.own import OwnRig
 from crowdtool.datasets.rigs.pets import PETS2009
@@ -14,10 +22,18 @@ from crowdtool.datasets.shanghaitech import ShanghaiTech
 
 __all__ = [
     "CVCS",
+    "GCC",
+    "JHU",
+    "NWPU",
     "PETS2009",
+    "QNRF",
+    "UCFCC50",
     "AnthroposV",
     "CityStreet",
+    "CrowdHuman",
+    "HeadDataset",
     "ImageDataset",
+    "Mall",
     "Mixed",
     "MultiviewX",
     "OwnImages",
@@ -25,9 +41,12 @@ __all__ = [
     "RenderedImages",
     "RenderedRigs",
     "RigDataset",
+    "RigViews",
     "SeededSampler",
     "ShanghaiTech",
+    "SteererProcessed",
     "SynMVCrowd",
     "Terrace",
+    "ThreeDPW",
     "Wildtrack",
 ]

@@ -13,6 +13,8 @@ from crowdtool.datasets.labels import label_array, short_lived
 from crowdtool.datasets.simulated import provenance, resolve
 from crowdtool.errors import InputError, check_choice
 from crowdtool.files import read_json, read_text, reading
+from crowdtool.geometry import Camera
+from crowdtool.geometry.lenses import OpenCVLens
 from crowdtool.registry import DATASETS
 from crowdtool.simulation import layout
 from crowdtool.structures import People
@@ -31,8 +33,10 @@ class AnthroposV(ImageDataset):
             does; "whole_body" keeps them.
         count: what PP-MAE divides by: the file's "human_num", or the "visible" people.
         litres_per_unit: the unit of the shares, cubic metres by default.
+        bodies: also read the boxes, shapes, poses and camera that our simulator writes.
     """
 
+    title = "ANTHROPOS-V"
     has_volume = simulated = True
     how_to_get = (
         "Download ANTHROPOS-V (https://github.com/colloroneluca/Crowd-Volume-Estimation), "
@@ -47,12 +51,13 @@ class AnthroposV(ImageDataset):
         count: str = "human_num",
         head_keypoint: int = 1,
         litres_per_unit: float = 1000.0,
+        bodies: bool = False,
         **options: Any,
     ) -> None:
         self.even_frames, self.head_keypoint = even_frames, head_keypoint
         self.whole_body = check_choice("volume", volume, ("in_frame", "whole_body")) != "in_frame"
         self.count_visible = check_choice("count", count, ("human_num", "visible")) == "visible"
-        self.litres_per_unit = litres_per_unit
+        self.litres_per_unit, self.bodies = litres_per_unit, bodies
         self.label_rule = (
             f"A person adds volume if any keypoint has occlusion below {layout.VISIBLE_BELOW}: "
             f"{'their whole body' if self.whole_body else 'the shares of their in-frame keypoints'}"
@@ -63,7 +68,7 @@ class AnthroposV(ImageDataset):
 
     @property
     def metainfo(self) -> dict[str, Any]:
-        return super().metainfo | {"dataset": "ANTHROPOS-V"} | self.provenance
+        return super().metainfo | self.provenance
 
     def list_frames(self) -> list[Path]:
         self.provenance = provenance(self.root)
@@ -103,6 +108,7 @@ class AnthroposV(ImageDataset):
                 for key in ("out_frame_per_joint", "occlusion_per_joint_level")
             )
             head = min(self.head_keypoint, points.shape[1] - 1)
+            bodies = _bodies(labels, len(points)) if self.bodies else {}
         if (points[..., 2] < 0).any():
             print_log(f"{path}: negative volume shares are read as 0.", "current", logging.WARNING)
         in_frame, visible = out_of_frame < 1, occlusion < layout.VISIBLE_BELOW
@@ -114,5 +120,29 @@ class AnthroposV(ImageDataset):
             keypoints_px=points[counted, :, :2],
             keypoint_volume_l=litres[counted],
             head_volume_l=litres[counted].sum(1),
+            **{name: column[counted] for name, column in bodies.items()},
         )
         return people, len(people) if self.count_visible else int(human_num)
+
+    def read_camera(self, image: Path, size: tuple[int, int]) -> Camera | None:
+        if not self.bodies:
+            return None
+        labels, shapes = (
+            self.open_labels(image),
+            {"intrinsics": (3, 3), "rotation": (3, 3), "translation_m": (3,)},
+        )
+        with reading(layout.label_path(self.root, image), "label file"):
+            matrices = {
+                key: label_array(labels["camera"][key], shape, key) for key, shape in shapes.items()
+            }
+            return Camera(size, **matrices, lens=OpenCVLens(*labels["camera"]["distortion"]))
+
+
+def _bodies(labels: dict[str, Any], count: int) -> dict[str, Any]:
+    if "betas" not in labels:
+        raise ValueError("it has no bodies, which only our simulator writes")
+    return {
+        "box_px": label_array(labels["box_px"], (count, 4), "box_px").reshape(-1, 2, 2),
+        "betas": label_array(labels["betas"], (count, -1), "betas"),
+        "pose": label_array(labels["pose"], (count, 24, 3), "pose"),
+    }

@@ -1,5 +1,6 @@
 """What every reader shares: splits, sizing, caching and augmentation."""
 
+import re
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
@@ -11,6 +12,7 @@ from torch.utils.data import Dataset
 
 from crowdtool.datasets.sampler import Draw
 from crowdtool.errors import InputError, check_choice
+from crowdtool.files import numbered
 from crowdtool.images import read_image
 from crowdtool.registry import TRANSFORMS
 from crowdtool.structures import CrowdSample
@@ -24,12 +26,15 @@ class CrowdDataset(Dataset[Any], ABC):
         split: "train", "val" or "test".
         pipeline: configs of the transforms.
         enlarge: every image is scaled by this, then shrunk if its long side is over `max_side`.
+        short_side: (least, most): before that limit, its short side is brought within these.
         cache_mb: decoded frames are kept in memory up to this size, in each worker.
         share: use only this fraction of the frames, evenly spaced.
         target_domain, unlabelled: mark the samples, and hide their labels, for adaptation.
     """
 
     label_rule: str  # printed in reports
+    title = ""  # in reports, if not the class's name
+    size_bins: Sequence[int] = (0, 1, 25, 50, 100, 200, 500, 1000, 5000)  # people, half-open
     how_to_get: str  # what to do when the folder is missing
     simulated = False  # whether its images are rendered
     most_for_means = 1000  # frames
@@ -41,6 +46,7 @@ class CrowdDataset(Dataset[Any], ABC):
         pipeline: Sequence[dict[str, Any]] = (),
         enlarge: float = 1.0,
         max_side: int | None = None,
+        short_side: Sequence[int] | None = None,
         cache_mb: int = 0,
         share: float = 1.0,
         target_domain: bool = False,
@@ -49,7 +55,7 @@ class CrowdDataset(Dataset[Any], ABC):
         self.root = Path(data_root).expanduser()
         self.split = check_choice("split", split, ("train", "val", "test"))
         self.transforms = [TRANSFORMS.build(transform) for transform in pipeline]
-        self.enlarge, self.max_side = enlarge, max_side
+        self.enlarge, self.max_side, self.short_side = enlarge, max_side, short_side
         self._cache: dict[Path, CrowdSample] = {}
         self._cache_free_bytes = cache_mb * 2**20
         if not self.root.is_dir():
@@ -74,6 +80,27 @@ class CrowdDataset(Dataset[Any], ABC):
     def open_image(self, path: Path) -> np.ndarray:
         return read_image(path)
 
+    def numbered(self, folder: Path, suffixes: Sequence[str]) -> dict[int, Path]:
+        if not folder.is_dir():
+            raise self.missing(folder)
+        return numbered(folder, suffixes)
+
+    def held_out(self, training: Sequence[Any]) -> list[Any]:
+        """Where a release has no validation split, the last tenth of its training frames is one."""
+        cut = len(training) - -(-len(training) // 10)
+        return list(training[cut:] if self.split == "val" else training[:cut])
+
+    def every_tenth(self, training: Sequence[Any]) -> list[Any]:
+        """Where unrelated images have no validation split, every tenth of them is one."""
+        return [x for n, x in enumerate(training, 1) if (n % 10 == 0) == (self.split == "val")]
+
+    def find(self, parent: Path, name: str, pattern: str | None = None) -> Path:
+        """The entry with that name in any letter case, or whose name matches `pattern`."""
+        for child in sorted(parent.iterdir()):
+            if re.fullmatch(pattern or re.escape(name), child.name, re.IGNORECASE):
+                return child
+        raise self.missing(parent / name)
+
     def missing(self, path: Path) -> InputError:
         return InputError(
             f"{path} does not exist. {self.how_to_get} Then pass --cfg-options data_root=FOLDER."
@@ -83,14 +110,16 @@ class CrowdDataset(Dataset[Any], ABC):
     def metainfo(self) -> dict[str, Any]:
         """The protocol, as reports print it."""
         return {
-            "dataset": type(self).__name__,
+            "dataset": self.title or type(self).__name__,
             "simulated": self.simulated,
             "split": self.split,
             "labelled": not self.unlabelled,
             "frames": len(self),
             "label_rule": self.label_rule,
+            "size_bins": list(self.size_bins),
             "enlarge": self.enlarge,
             "max_side": self.max_side,
+            "short_side": self.short_side and list(self.short_side),
         }
 
     def frames_for_means(self) -> list[Any]:
@@ -105,8 +134,9 @@ class CrowdDataset(Dataset[Any], ABC):
         sample = self._cache.get(image)
         if sample is None:
             sample = read()
-            factor = min(self.enlarge, (self.max_side or np.inf) / max(sample.size))
-            sample = sample.resized(factor)
+            low, high = np.divide(self.short_side or (0, np.inf), min(sample.size))
+            factor = min(max(self.enlarge, low), high, (self.max_side or np.inf) / max(sample.size))
+            sample = sample.resized(float(factor))
             self._keep(image, sample)
         return sample
 

@@ -12,6 +12,7 @@ from torch.utils.data import DataLoader
 from tqdm import tqdm
 
 from crowdtool.datasets.base import CrowdDataset
+from crowdtool.geometry import Camera
 from crowdtool.structures import CrowdSample, People
 
 
@@ -38,6 +39,9 @@ class ImageDataset(CrowdDataset):
     def read_labels(self, image: Path) -> tuple[People, int]:
         """The people of a frame, and how many the dataset says that there are."""
 
+    def read_camera(self, image: Path, size: tuple[int, int]) -> Camera | None:
+        return None
+
     def mean_volumes(self) -> dict[str, float]:
         """Litres per person and per visible head, for the count x mean baselines."""
         if not self.has_volume:
@@ -58,10 +62,35 @@ class ImageDataset(CrowdDataset):
         def read() -> CrowdSample:
             image, (people, human_num) = self.open_image(path), self.read_labels(path)
             source = path.relative_to(self.root).as_posix()
-            return CrowdSample(image, source, _pull_inside(people, image, source), human_num)
+            people = _pull_inside(people, image, source)
+            camera = self.read_camera(path, (image.shape[0], image.shape[1]))
+            return CrowdSample(image, source, people, human_num, camera=camera)
 
         path = self.frames[index]
         return self.sized(path, read)
+
+
+class HeadDataset(ImageDataset):
+    """For datasets that label only heads.
+
+    Args:
+        offset_px: added to every point. Published results add none; -0.5 reads the
+            coordinates as MATLAB's 1-based pixel centres.
+    """
+
+    label_rule = "The count is every annotated head."
+
+    def __init__(self, offset_px: float = 0.0, **options: Any) -> None:
+        self.offset_px = offset_px
+        super().__init__(**options)
+
+    @abstractmethod
+    def read_heads(self, image: Path) -> np.ndarray:
+        """(N, 2) x, y."""
+
+    def read_labels(self, image: Path) -> tuple[People, int]:
+        heads = self.read_heads(image)
+        return People.of_heads(heads + self.offset_px), len(heads)
 
 
 def _pull_inside(people: People, image: np.ndarray, source: str) -> People:

@@ -1,11 +1,17 @@
-"""Checking the arrays that label files hold."""
+"""Parsing label files and lists, and checking what they hold."""
 
 import gc
-from collections.abc import Iterator
+import re
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from pathlib import Path
 from typing import Any
 
 import numpy as np
+from scipy.io import loadmat
+
+from crowdtool.errors import InputError
+from crowdtool.files import read_text, reading
 
 MAX_PEOPLE = 1_000_000
 
@@ -35,3 +41,22 @@ def short_lived() -> Iterator[None]:
     finally:
         if was_on:
             gc.enable()
+
+
+def mat_points(path: Path, pick: Callable[[dict[str, Any]], Any], name: str) -> np.ndarray:
+    """The (N, 2) array that `pick` takes from a MATLAB file."""
+    with reading(path, "label file"), path.open("rb") as file:
+        return label_array(pick(loadmat(file)), (-1, 2), name)
+
+
+def list_lines(path: Path, pattern: str, example: str) -> list[re.Match[str]]:
+    """Each line of a list, which must start as `pattern` does. Titles may come first."""
+    matches = []
+    for number, line in enumerate(read_text(path, "list").splitlines(), start=1):
+        if match := re.match(pattern, line := line.replace('"', "").strip(" \t,;")):
+            matches.append(match)
+        elif line and (matches or line[0].isdigit()):
+            raise InputError(
+                f"{path}, line {number}: expected a line such as '{example}', got {line[:60]!r}."
+            )
+    return matches

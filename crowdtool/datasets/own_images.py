@@ -127,4 +127,4 @@ class OwnImages(ImageDataset):
 
     def read_labels(self, image: Path) -> tuple[People, int]:
         heads = self.labelled[image][0]
-        return People(heads, np.ones(len(heads), bool)), len(heads)
+        return People.of_heads(heads), len(heads)

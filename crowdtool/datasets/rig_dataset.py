@@ -15,7 +15,6 @@ from tqdm import tqdm
 
 from crowdtool.datasets.base import CrowdDataset
 from crowdtool.errors import InputError
-from crowdtool.files import numbered
 from crowdtool.geometry import Camera, Grid
 from crowdtool.structures import CrowdSample, GroundPeople, People, RigSample
 
@@ -29,6 +28,7 @@ class ViewLabels(NamedTuple):
     ids: np.ndarray  # (N,) the same in every view of the frame
     people: GroundPeople  # those who are part of the truth whenever this view is
     head_px: np.ndarray | None  # (M, 2), or None without labels in the image
+    box_px: np.ndarray | None = None  # (M, 2, 2) of the same people
 
 
 class RigDataset(CrowdDataset):
@@ -115,7 +115,7 @@ class RigDataset(CrowdDataset):
         chosen = []
         for labels in filter(self._in_pitch, (self.read_view(frame, name) for name in names)):
             try:
-                chosen.append((labels, self.sized(labels.image, partial(self._read_image, labels))))
+                chosen.append((labels, self.sized(labels.image, partial(self.read_image, labels))))
             except InputError as error:
                 if not self.skips_unreadable_images:
                     raise
@@ -134,25 +134,15 @@ class RigDataset(CrowdDataset):
         suffix = f" draw {index % self.draws}" if self.draws > 1 else ""
         return RigSample(list(views), labelled[0].ground, source + suffix, _union(labelled))
 
-    def _read_image(self, labels: ViewLabels) -> CrowdSample:
+    def read_image(self, labels: ViewLabels) -> CrowdSample:
         image, camera = self.open_image(labels.image), labels.camera
         scale = np.divide(camera.for_image(image, labels.image).size, camera.size)[::-1]
         people = None
         if labels.head_px is not None:
-            people = People(labels.head_px, np.ones(len(labels.head_px), bool)).within(camera.size)
+            people = People.of_heads(labels.head_px, box_px=labels.box_px).within(camera.size)
         source = labels.image.relative_to(self.root).as_posix()
         sample = CrowdSample(image, source, people, camera=camera)
         return replace(sample.moved(image, scale, np.zeros(2)), scale=np.ones(2))
-
-    def numbered(self, folder: Path, suffixes: Sequence[str]) -> dict[int, Path]:
-        if not folder.is_dir():
-            raise self.missing(folder)
-        return numbered(folder, suffixes)
-
-    def held_out(self, training: Sequence[Any]) -> list[Any]:
-        """Where a release has no validation split, the last tenth of its training frames is one."""
-        cut = len(training) - -(-len(training) // 10)
-        return list(training[cut:] if self.split == "val" else training[:cut])
 
 
 def _union(views: Sequence[ViewLabels]) -> GroundPeople:

@@ -20,14 +20,15 @@ class SeededSampler(Sampler[Draw]):
     """Shuffled frames, each with the seed of its augmentation.
 
     A run therefore sees the same crops with any number of workers, and after resuming.
-    An epoch is one pass over the frames, or `epoch_size` draws. A dataset's `weights`, if it has
-    them, say how often each frame comes up.
+    An epoch is one pass over the frames, or `epoch_size` draws, which the dataset may set too.
+    A dataset's `weights`, if it has them, say how often each frame comes up.
     """
 
     def __init__(self, dataset: Sized, seed: int = 0, epoch_size: int | None = None) -> None:
         self.frames, self.seed, self.epoch = len(dataset), seed, 0
         self.weights = getattr(dataset, "weights", None)
         self.rank, self.world_size = get_dist_info()
+        epoch_size = epoch_size or getattr(dataset, "epoch_size", None)
         self.per_rank = -(-(epoch_size or self.frames) // self.world_size)
 
     def set_epoch(self, epoch: int) -> None:

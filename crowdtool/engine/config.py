@@ -1,8 +1,11 @@
 """Finding, overriding and checking a config before any long work starts."""
 
+import hashlib
 import inspect
+import json
 import re
-from collections.abc import Iterator
+import sys
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from importlib.util import find_spec
 from pathlib import Path
@@ -48,10 +51,23 @@ def find_config(name: str | Path) -> Path:
     return matches[0]
 
 
+@contextmanager
+def _importable(folders: list[Path]) -> Iterator[None]:
+    sys.path += map(str, folders)
+    try:
+        yield
+    finally:
+        for folder in folders:
+            sys.path.remove(str(folder))
+
+
 def load_config(name: str | Path, overrides: dict[str, Any] | None = None) -> Config:
     """Read a config file or a packaged config, and apply dotted `overrides`."""
     path = find_config(name)
-    with reading(path, "config"):
+    # As for a script, modules beside a config can be imported; so can those beside its configs/.
+    folder = path.resolve().parent
+    beside = [folder, folder.parent] if folder.name == "configs" else [folder]
+    with reading(path, "config"), _importable(beside):
         config = Config.fromfile(path)
     for key, value in (overrides or {}).items():
         # mmengine would accept any key, and a misspelt data_root would train on other data.
@@ -84,6 +100,18 @@ def _complete_dataset(dataset: dict[str, Any], config: Config) -> None:
         _complete_dataset(part, config)
     if "data_root" in config and not dataset.keys() & {"parts", "preset"}:
         dataset.setdefault("data_root", str(config.data_root))
+
+
+def fingerprint(config: Config, keys: Sequence[str]) -> str:
+    """Equal for runs whose settings under `keys` differ at most in where their data lies."""
+
+    def plain(node: Any) -> Any:
+        if isinstance(node, dict):
+            return {k: plain(v) for k, v in node.items() if k not in ("data_root", "num_workers")}
+        return [plain(child) for child in node] if isinstance(node, list | tuple) else node
+
+    text = json.dumps([plain(config.get(key)) for key in keys], sort_keys=True, default=str)
+    return hashlib.sha256(text.encode()).hexdigest()[:12]
 
 
 @contextmanager
@@ -144,4 +172,6 @@ def _check_components(node: Any, where: str, components: dict[str, list[Any]]) -
                 hint = did_you_mean(min(unknown), settings)
                 raise InputError(f"{where}: {name} has no setting '{min(unknown)}'. {hint}")
         for key, child in node.items():
+            if key in ("mmdet_config", "changes"):
+                continue
             _check_components(child, f"{where}.{key}", components)

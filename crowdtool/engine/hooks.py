@@ -4,6 +4,7 @@ import math
 import re
 import tempfile
 import time
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -13,14 +14,25 @@ from mmengine.dist import all_gather_object, is_main_process
 from mmengine.hooks import Hook
 
 from crowdtool.engine.checkpoints import check_meaning
+from crowdtool.engine.config import fingerprint
 from crowdtool.engine.runner import CrowdRunner
 from crowdtool.errors import InputError, check_choice
+from crowdtool.evaluation.cost import measure_cost
 from crowdtool.evaluation.metrics import GroundMetric
 from crowdtool.images import write_jpeg
 from crowdtool.registry import HOOKS
 from crowdtool.visualization.samples import draw_result
 
 LAST, BEST = "last.pth", "best.pth"
+# What must be the same for two runs to count as seeds of one experiment.
+_RECIPE = (
+    "model",
+    "train_dataloader",
+    "optim_wrapper",
+    "param_scheduler",
+    "custom_hooks",
+    "train_cfg",
+)
 
 
 @HOOKS.register_module()
@@ -42,6 +54,7 @@ class TrainingRecordHook(Hook):
                 "training_s": 0.0,
                 "meaning": runner.estimator.meaning,
                 "earlier_data": earlier,
+                "recipe": fingerprint(runner.cfg, _RECIPE),
             }
         elif any(runner.record.get(key) != value for key, value in protocol.items()):
             raise InputError(
@@ -212,12 +225,14 @@ class ReportHook(Hook):
 
         dataset, model = runner.test_dataloader.dataset, runner.estimator
         device = next(model.parameters()).device
-        content = report.summarize(runner.test_evaluator.metrics) | {
+        content = report.summarize(runner.test_evaluator.metrics, dataset.metainfo["size_bins"]) | {
             "config": Path(runner.cfg.filename or "").name,
             "checkpoint": Path(runner.cfg.get("load_from") or "").name,
             "protocol": dataset.metainfo,
             "training": {key: value for key, value in runner.record.items() if key != "cfg"},
             "parameters": sum(parameter.numel() for parameter in model.parameters()),
+            "recipe": fingerprint(runner.cfg, ("model", "test_evaluator")),
+            **measure_cost(partial(model.test_step, [dataset[0]])),
             "seconds_per_frame": float(np.median(self.seconds_per_frame)),
             "device": torch.cuda.get_device_name(device)
             if device.type == "cuda"

@@ -15,7 +15,14 @@ FORMAT_VERSION = 1
 PACKAGED = Path(__file__).parents[1] / "weights"
 _GRAPH = "onnx_graph"
 # Settings that would make a component read another file, or resolve a name outside our registry.
-_UNSAFE = ("_scope_", "init_cfg", "checkpoint_path", "pretrained_cfg", "pretrained_cfg_overlay")
+_UNSAFE: tuple[str, ...] = (
+    "_scope_",
+    "init_cfg",
+    "checkpoint_path",
+    "pretrained_cfg",
+    "pretrained_cfg_overlay",
+)
+_UNSAFE += ("mmdet_config", "body", "label_body")
 
 
 class Weights(NamedTuple):

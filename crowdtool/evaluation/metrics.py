@@ -35,11 +35,16 @@ class FrameMetric(BaseMetric):
         """Scores by row name; "" names the model's own row."""
 
     def process(self, data_batch: Any, data_samples: Sequence[Sample]) -> None:  # type: ignore[override]
-        for sample in data_samples:
-            frame = {"source": sample.source, "people": sample.human_num}
-            self.results.append(
-                frame | self.measure(sample, self.needs(sample.prediction, "a prediction"))
-            )
+        self.results += map(self._frame, data_samples)
+
+    def _frame(self, sample: Sample) -> Frame:
+        frame = {"source": sample.source, "people": sample.human_num}
+        return frame | self.measure(sample, self.needs(sample.prediction, "a prediction"))
+
+    def score(self, samples: Sequence[Sample]) -> dict[str, float]:
+        """What evaluating these samples would give."""
+        scores = self.compute_metrics([self._frame(sample) for sample in samples])
+        return {f"{self.prefix}/{name}": value for name, value in scores.items()}
 
     def compute_metrics(self, results: list[Frame]) -> dict[str, float]:
         self.frames = list(results)
@@ -85,13 +90,15 @@ class VolumeMetric(FrameMetric):
         means = self.dataset_meta or {}
         return self.needs(means.get(name), "a model trained on people with volume labels")
 
+    def _predicted_l(self, prediction: Prediction) -> float:
+        if prediction.volume_l is not None:
+            return prediction.volume_l
+        return self.needs(prediction.count, "a count") * self._mean("litres_per_head")
+
     def measure(self, sample: Sample, prediction: Prediction) -> Frame:
-        volume_l = prediction.volume_l
-        if volume_l is None:
-            volume_l = self.needs(prediction.count, "a count") * self._mean("litres_per_head")
         return {
             "true_volume": self.needs(sample.labels.volume_l, "a dataset with volume labels"),
-            "predicted_volume": volume_l,
+            "predicted_volume": self._predicted_l(prediction),
             "volume_interval": prediction.volume_interval_l,
         }
 
@@ -104,6 +111,27 @@ class VolumeMetric(FrameMetric):
             | _interval_scores(frames, "volume"),
             "true_count_x_mean": error_scores(truth, from_count, people),
         }
+
+
+@METRICS.register_module()
+class PersonVolumeMetric(VolumeMetric):
+    """ANTHROPOS-V's score on CrowdHuman, which has no volumes.
+
+    It is the mean over frames of the predicted litres per labelled person, less `population_l`.
+    """
+
+    title = "Volume per person (litres)"
+
+    def __init__(self, population_l: float) -> None:
+        super().__init__()
+        self.population_l = population_l
+
+    def measure(self, sample: Sample, prediction: Prediction) -> Frame:
+        return {"predicted_volume": self._predicted_l(prediction)}
+
+    def summarize(self, frames: Sequence[Frame]) -> dict[str, Scores]:
+        each_l = [f["predicted_volume"] / f["people"] for f in frames if f["people"]]
+        return {"": {"excess": float(np.mean(each_l)) - self.population_l if each_l else None}}
 
 
 @METRICS.register_module()

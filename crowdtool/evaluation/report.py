@@ -9,10 +9,9 @@ import numpy as np
 
 from crowdtool.evaluation.metrics import FrameMetric
 from crowdtool.files import write_text
-from crowdtool.visualization.pages import data_uri, write_page
-from crowdtool.visualization.plots import plot_errors
+from crowdtool.visualization.pages import write_page
+from crowdtool.visualization.plots import plot_errors, plot_per_person
 
-BIN_EDGES = (0, 1, 25, 50, 100, 200, 500, 1000, 5000)  # people per frame, half-open
 _NAMES = {
     "true_count_x_mean": "True count × mean volume",
     "pp_mae": "PP-MAE",
@@ -20,22 +19,24 @@ _NAMES = {
 }
 
 
-def _bin_name(index: int) -> str:
-    if index + 1 == len(BIN_EDGES):
-        return f"{BIN_EDGES[index]} or more"
-    return f"{BIN_EDGES[index]} to {BIN_EDGES[index + 1] - 1}" if index else "0"
+def _bin_name(low: int, high: int | None = None) -> str:
+    if high is None:
+        return f"{low} or more"
+    return f"{low} to {high - 1}" if high > low + 1 else str(low)
 
 
-def summarize(metrics: Sequence[Any]) -> dict[str, Any]:
+def summarize(metrics: Sequence[Any], size_bins: Sequence[int]) -> dict[str, Any]:
     """Scores, tables by crowd size and per-frame values of metrics that have just evaluated."""
     metrics = [metric for metric in metrics if isinstance(metric, FrameMetric)]
     frames = [
         {k: v for part in parts for k, v in part.items()}
         for parts in zip(*(m.frames for m in metrics))
     ]
-    bins = np.digitize([frame["people"] for frame in frames], BIN_EDGES) - 1
+    bins = np.digitize([frame["people"] for frame in frames], size_bins) - 1
     groups = {"All": frames} | {
-        _bin_name(index): [frame for frame, own in zip(frames, bins) if own == index]
+        _bin_name(*size_bins[index : index + 2]): [
+            frame for frame, own in zip(frames, bins) if own == index
+        ]
         for index in np.unique(bins)
     }
     return {
@@ -52,12 +53,12 @@ def summarize(metrics: Sequence[Any]) -> dict[str, Any]:
             ]
             for metric in metrics
         },
-        "empty_frames": len(groups.get("0", [])),
+        "empty_frames": sum(frame["people"] == 0 for frame in frames),
         "frames": frames,
     }
 
 
-def _totals(report: dict[str, Any]) -> dict[str, np.ndarray]:
+def totals(report: dict[str, Any]) -> dict[str, np.ndarray]:
     """(N, 2) true and predicted values of each total that was scored."""
     frames = report["frames"]
     return {
@@ -70,20 +71,20 @@ def _totals(report: dict[str, Any]) -> dict[str, np.ndarray]:
 def worst_frames(report: dict[str, Any], limit: int) -> list[int]:
     """Indices of the frames with the most misses and false alarms, or the most wrong total."""
     errors = [frame["fp"] + frame["fn"] for frame in report["frames"] if "fp" in frame]
-    pairs = next(iter(_totals(report).values()), np.zeros((0, 2)))
+    pairs = next(iter(totals(report).values()), np.zeros((0, 2)))
     badness = np.array(errors) if errors else np.abs(pairs[:, 1] - pairs[:, 0])
     return np.argsort(-badness, kind="stable")[:limit].tolist()
 
 
-def _cell(value: Any) -> str:
+def cell(value: Any) -> str:
     if isinstance(value, float):
         return f"{value:,.1f}" if abs(value) >= 100 else f"{value:.{2 if abs(value) >= 1 else 3}f}"
     return "–" if value is None else _NAMES.get(value, str(value).replace("_", " ").capitalize())
 
 
-def _describe(data: dict[str, Any]) -> str:
+def describe(data: dict[str, Any]) -> str:
     if "parts" in data:
-        return "; ".join(map(_describe, data["parts"].values()))
+        return "; ".join(map(describe, data["parts"].values()))
     kind = " (simulated data)" if data["simulated"] else ""
     return f"{data['dataset']}{kind}, {data['split']} split, {data['frames']:,} frames" + (
         "" if data["labelled"] else ", unlabelled"
@@ -94,30 +95,48 @@ def _protocol(report: dict[str, Any]) -> dict[str, str]:
     data, training = report["protocol"], report["training"]
     sizing = f"scaled by {data['enlarge']:g}, " if data["enlarge"] != 1 else ""
     sizing += f"long side at most {data['max_side']} px" if data["max_side"] else "no size limit"
+    if data["short_side"]:
+        sizing += ", short side from {} to {} px".format(*data["short_side"])
     rows = {
-        "Test data": _describe(data),
+        "Test data": describe(data),
         "Label rule": data["label_rule"],
-        "Images": f"One whole-image pass, {sizing}; padding adds to no total.",
+        "Images": f"Whole, {sizing}; padding adds to no total.",
         **({"Views": data["views"]} if "views" in data else {}),
         "Empty frames": f"{report['empty_frames']}: in MAE and RMSE, but not in NAE or PP-MAE.",
         "Checkpoint": report["checkpoint"],
         "Parameters": f"{report['parameters']:,}",
+        "First frame": f"{report['flops'] / 1e9:,.1f} GFLOPs, and at most "
+        f"{report['peak_bytes'] / 1e6:,.0f} MB of tensors beside the weights",
         "Time per frame": f"{1000 * report['seconds_per_frame']:.0f} ms, median, without reading "
         f"the file ({report['device']})",
     }
     if "training_data" in training:
-        rows["Training data"] = _describe(training["training_data"])
+        rows["Training data"] = describe(training["training_data"])
         if earlier := training["earlier_data"]:
-            rows["Trained earlier on"] = "; ".join(map(_describe, earlier))
+            rows["Trained earlier on"] = "; ".join(map(describe, earlier))
         rows["Training"] = (
             f"{training['epoch']} epochs, {training['iter']:,} steps, "
             f"{training['training_s'] / 60:.1f} minutes, seed {training['seed']}"
         )
         for name, litres in training["mean_volumes"].items():
-            rows[_cell(name)] = f"{litres:.2f}, the mean of the training split"
+            rows[cell(name)] = f"{litres:.2f}, the mean of the training split"
     if best := training.get("best"):
         rows["Best validation"] = f"{best['metric']} {best['score']:.2f}, epoch {best['epoch']}"
     return rows
+
+
+def per_person_plots(reports: dict[str, dict[str, Any]]) -> dict[str, np.ndarray]:
+    """One picture of the named reports' volume errors, by its title; none if they scored none."""
+    errors = {}
+    for name, report in reports.items():
+        if (pairs := totals(report).get("volume")) is not None:
+            people = np.array([frame["people"] for frame in report["frames"]])
+            errors[name] = np.column_stack([np.ptp(pairs, axis=1), people])[people > 0]
+    return (
+        {"Each frame's error against its error per person": plot_per_person(errors)}
+        if errors
+        else {}
+    )
 
 
 def write(folder: Path, report: dict[str, Any], overlays: dict[int, np.ndarray]) -> None:
@@ -128,18 +147,16 @@ def write(folder: Path, report: dict[str, Any], overlays: dict[int, np.ndarray])
         "multi_view": "views" in report["protocol"],
         "protocol": _protocol(report),
         "tables": {
-            title: [[_cell(key) for key in rows[0]]]
-            + [[_cell(row.get(key)) for key in rows[0]] for row in rows]
+            title: [[cell(key) for key in rows[0]]]
+            + [[cell(row.get(key)) for key in rows[0]] for row in rows]
             for title, rows in report["by_crowd_size"].items()
         },
         "plots": {
-            name: data_uri(plot_errors(pairs, name), "png")
-            for name, pairs in _totals(report).items()
-        },
-        "worst": [
-            (report["frames"][index]["source"], data_uri(image, "jpeg"))
-            for index, image in overlays.items()
-        ],
+            f"Predicted against true {name}, and the spread of errors": plot_errors(pairs, name)
+            for name, pairs in totals(report).items()
+        }
+        | per_person_plots({report["config"]: report}),
+        "worst": [(report["frames"][index]["source"], image) for index, image in overlays.items()],
     }
     for kind in ("md", "html"):
         write_page(folder / f"report.{kind}", view)

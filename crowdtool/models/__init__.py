@@ -1,3 +1,4 @@
+from crowdtool.models.backbones.multi_column import MultiColumn
 from crowdtool.models.backbones.timm_pyramid import (
     DilatedResNet,
     HRNetPyramid,
@@ -7,39 +8,80 @@ from crowdtool.models.backbones.timm_pyramid import (
 from crowdtool.models.codec import DensityCodec
 from crowdtool.models.estimators.domain_adapter import DomainAdapter
 from crowdtool.models.estimators.image import ImageEstimator
+from crowdtool.models.estimators.mesh import MeshEstimator
 from crowdtool.models.estimators.multi_view import MultiViewEstimator
+from crowdtool.models.heads.centres import CentreHead
+from crowdtool.models.heads.cltr import FocalSetLoss, QueryPointHead
 from crowdtool.models.heads.density import DensityHead
 from crowdtool.models.heads.discriminators import FlatDiscriminator, PatchDiscriminator
 from crowdtool.models.heads.gauge import GaugeHead
+from crowdtool.models.heads.mesh import CliffRegressor, RefitRegressor
+from crowdtool.models.heads.points import AnchorPointHead
 from crowdtool.models.heads.steerer import SteererHead
-from crowdtool.models.losses.density import DensityMSELoss, UnbalancedOTLoss
+from crowdtool.models.heads.volume_branch import VolumeBranchHead
+from crowdtool.models.losses.bayesian import BayesianLoss
+from crowdtool.models.losses.density import DensityMSELoss, GeneralizedLoss, UnbalancedOTLoss
+from crowdtool.models.losses.dm_count import DMCountLoss
+from crowdtool.models.losses.mesh import MeshLoss
+from crowdtool.models.losses.noisy import NoisyLoss
+from crowdtool.models.losses.point_set import PointSetLoss
+from crowdtool.models.losses.region_contrast import RegionContrastLoss
 from crowdtool.models.losses.selective_inheritance import SelectiveInheritanceLoss
+from crowdtool.models.mmdet_parts import MMDetBackbone, MMDetDetector
+from crowdtool.models.necks.chain import Chain
 from crowdtool.models.necks.column_fusion import ColumnFusion
+from crowdtool.models.necks.enlarge import Enlarge
+from crowdtool.models.necks.feature_pyramid import FeaturePyramid
+from crowdtool.models.necks.graph_attention import GraphAttention
 from crowdtool.models.necks.ground_projection import GroundProjection
 from crowdtool.models.necks.pyramid_merge import PyramidMerge
+from crowdtool.models.necks.region_attention import RegionAttention
 from crowdtool.models.necks.selective_inheritance import SelectiveInheritanceNeck
 from crowdtool.models.necks.spatial_selection import SpatialSelection
 from crowdtool.models.necks.top_down import TopDown
-from crowdtool.models.peaks import MassPeaks, RelativePeaks
+from crowdtool.models.peaks import HillPeaks, MassPeaks, RelativePeaks
 from crowdtool.models.preprocessor import ImagePreprocessor
 
 __all__ = [
+    "AnchorPointHead",
+    "BayesianLoss",
+    "CentreHead",
+    "Chain",
+    "CliffRegressor",
     "ColumnFusion",
+    "DMCountLoss",
     "DensityCodec",
     "DensityHead",
     "DensityMSELoss",
     "DilatedResNet",
     "DomainAdapter",
+    "Enlarge",
+    "FeaturePyramid",
     "FlatDiscriminator",
+    "FocalSetLoss",
     "GaugeHead",
+    "GeneralizedLoss",
+    "GraphAttention",
     "GroundProjection",
     "HRNetPyramid",
+    "HillPeaks",
     "ImageEstimator",
     "ImagePreprocessor",
+    "MMDetBackbone",
+    "MMDetDetector",
     "MassPeaks",
+    "MeshEstimator",
+    "MeshLoss",
+    "MultiColumn",
     "MultiViewEstimator",
+    "NoisyLoss",
     "PatchDiscriminator",
+    "PointSetLoss",
     "PyramidMerge",
+    "QueryPointHead",
+    "RefitRegressor",
+    "RegionAttention",
+    "RegionContrastLoss",
     "RelativePeaks",
     "SelectiveInheritanceLoss",
     "SelectiveInheritanceNeck",
@@ -49,4 +91,5 @@ __all__ = [
     "TopDown",
     "UnbalancedOTLoss",
     "VGGPyramid",
+    "VolumeBranchHead",
 ]

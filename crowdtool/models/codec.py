@@ -9,6 +9,7 @@ from torch import Tensor
 
 from crowdtool.errors import check_choice
 from crowdtool.geometry import Grid
+from crowdtool.models.spacing import spacing
 from crowdtool.ops import splat_gaussians
 from crowdtool.registry import MODELS
 from crowdtool.structures import QUANTITIES, GroundPeople, People, Prediction
@@ -23,13 +24,19 @@ class DensityCodec:
             "part_volume" each keypoint's litres on that keypoint.
         sigma, radius: of the Gaussian, in cells of whichever grid is drawn.
         snap: move points to the centres of their cells first, as STEERER does.
+        adaptive: if given, each sigma is this share of the mean distance to three neighbours.
     """
 
     def __init__(
-        self, quantity: str, sigma: float = 4.0, radius: int | None = None, snap: bool = False
+        self,
+        quantity: str,
+        sigma: float = 4.0,
+        radius: int | None = None,
+        snap: bool = False,
+        adaptive: float | None = None,
     ) -> None:
         self.quantity = check_choice("quantity", quantity, QUANTITIES)
-        self.sigma, self.radius, self.snap = sigma, radius, snap
+        self.sigma, self.radius, self.snap, self.adaptive = sigma, radius, snap, adaptive
         middle = int(3 * sigma + 1) if radius is None else radius
         lone_point = torch.full((1, 2), middle + 0.5)
         kernel = splat_gaussians(
@@ -63,11 +70,15 @@ class DensityCodec:
         points, amounts = (np.concatenate(column) for column in zip(*weighted))
         owners = np.repeat(np.arange(len(weighted)), [len(weights) for _, weights in weighted])
         cells = np.floor(grid.to_cells(points)) + 0.5 if self.snap else grid.to_cells(points)
+        sigma: float | Tensor = self.sigma
+        if self.adaptive is not None:
+            apart = np.concatenate([spacing(at) for at, _ in weighted]) / grid.cell
+            sigma = torch.as_tensor(self.adaptive * apart, device=device).clamp(min=0.1)
         return splat_gaussians(
             torch.as_tensor(cells, dtype=torch.float32, device=device),
             torch.as_tensor(amounts, dtype=torch.float32, device=device),
             grid.size,
-            widen * self.sigma,
+            widen * sigma,
             radius=self.radius,
             batch_index=torch.as_tensor(owners, device=device),
             batch_size=len(weighted),

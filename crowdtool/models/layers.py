@@ -1,4 +1,7 @@
-from torch import nn
+from itertools import pairwise
+
+import torch
+from torch import Tensor, nn
 
 
 def conv_bn_relu(in_channels: int, out_channels: int, kernel: int) -> nn.Sequential:
@@ -13,3 +16,25 @@ def conv_relu(in_channels: int, out_channels: int, kernel: int, dilation: int = 
     conv = nn.Conv2d(in_channels, out_channels, kernel, 1, kernel // 2 * dilation, dilation)
     nn.init.kaiming_normal_(conv.weight)
     return nn.Sequential(conv, nn.ReLU(inplace=True))
+
+
+def mlp(*widths: int) -> nn.Sequential:
+    layers = [m for a, b in pairwise(widths) for m in (nn.Linear(a, b), nn.ReLU(inplace=True))]
+    return nn.Sequential(*layers[:-1])
+
+
+def draw_weights(module: nn.Module, std: float) -> None:
+    """Normal weights and zero biases, for every layer in a module that has no norms."""
+    for parameter in module.parameters():
+        nn.init.normal_(parameter, std=std if parameter.ndim > 1 else 0.0)
+
+
+def cell_centres(like: Tensor) -> Tensor:
+    """(H, W, 2) x, y in cells, of a (..., H, W) map."""
+    y, x = (torch.arange(length, device=like.device) + 0.5 for length in like.shape[-2:])
+    return torch.stack(torch.meshgrid(x, y, indexing="xy"), -1)
+
+
+def grey(images: Tensor) -> Tensor:
+    """(B, 3, H, W) RGB to (B, 1, H, W), as JPEG defines luma."""
+    return 0.299 * images[:, :1] + 0.587 * images[:, 1:2] + 0.114 * images[:, 2:]

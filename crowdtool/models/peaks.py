@@ -4,6 +4,7 @@ import cv2
 import numpy as np
 
 from crowdtool.geometry import Grid
+from crowdtool.readout import find_people
 from crowdtool.registry import MODELS
 
 
@@ -62,3 +63,11 @@ class MassPeaks:
         nearby = cv2.sepFilter2D(density, -1, profile, profile, borderType=cv2.BORDER_CONSTANT)
         candidates = (nearby >= self.threshold) & (nearby == cv2.dilate(nearby, np.ones((3, 3))))
         return grid.from_cells(suppress(nearby, candidates, self.radius / grid.cell))
+
+
+@MODELS.register_module()
+class HillPeaks:
+    """The centres of mass of a map's hills, one for each person. They fall between cells too."""
+
+    def __call__(self, density: np.ndarray, grid: Grid) -> np.ndarray:
+        return grid.from_cells(find_people(density))

@@ -1,6 +1,7 @@
 """The one sample type that passes between readers, transforms, models and metrics."""
 
-from dataclasses import dataclass, field, fields, replace
+from dataclasses import dataclass, field, replace
+from typing import Any
 
 import cv2
 import numpy as np
@@ -21,11 +22,24 @@ class People:
     keypoints_px: np.ndarray | None = None  # (N, J, 2)
     keypoint_volume_l: np.ndarray | None = None  # (N, J) what each adds to the image's volume
     head_volume_l: np.ndarray | None = None  # (N,) the same volume, carried by the head alone
+    box_px: np.ndarray | None = None  # (N, 2, 2) least and greatest x, y of the whole body
+    betas: np.ndarray | None = None  # (N, K) body shapes
+    pose: np.ndarray | None = None  # (N, 24, 3) axis-angle, with the root's in the world
+    # What cropping cut away, which some losses still heed.
+    head_cropped: np.ndarray | None = None  # (N,) visible heads that now lie outside
+    uncropped_side_px: float | None = None  # the short side of the whole image
+
+    @classmethod
+    def of_heads(cls, head_px: np.ndarray, **labels: Any) -> "People":
+        """All of whom count."""
+        return cls(head_px, np.ones(len(head_px), bool), **labels)
+
+    @property
+    def _columns(self) -> dict[str, Any]:
+        return {name: v for name, v in vars(self).items() if isinstance(v, np.ndarray)}
 
     def __post_init__(self) -> None:
-        lengths = {
-            f.name: len(value) for f in fields(self) if (value := getattr(self, f.name)) is not None
-        }
+        lengths = {name: len(column) for name, column in self._columns.items()}
         if len(set(lengths.values())) > 1:
             raise ValueError(f"Every label needs one row per person, got {lengths}")
 
@@ -33,11 +47,21 @@ class People:
         return len(self.head_px)
 
     def __getitem__(self, rows: np.ndarray | slice) -> "People":
-        return People(*(None if v is None else v[rows] for v in vars(self).values()))  # type: ignore[arg-type]
+        return replace(self, **{name: column[rows] for name, column in self._columns.items()})
 
     @property
     def count(self) -> int:
         return int(self.head_visible.sum())
+
+    @property
+    def head_counted(self) -> np.ndarray:
+        """(N,) whether the head added to the count before any cropping."""
+        return self.head_visible | (False if self.head_cropped is None else self.head_cropped)
+
+    @property
+    def with_volume(self) -> "People":
+        """Those whose head carries volume in this image: everyone, if volume is not labelled."""
+        return self if self.head_volume_l is None else self[self.head_volume_l > 0]
 
     @property
     def volume_l(self) -> float | None:
@@ -46,7 +70,14 @@ class People:
     def moved(self, scale: np.ndarray, shift_px: np.ndarray) -> "People":
         """Every point p becomes p * scale + shift_px. Amounts stay as they are."""
         keypoints = None if self.keypoints_px is None else self.keypoints_px * scale + shift_px
-        return replace(self, head_px=self.head_px * scale + shift_px, keypoints_px=keypoints)
+        side_px = self.uncropped_side_px
+        return replace(
+            self,
+            head_px=self.head_px * scale + shift_px,
+            keypoints_px=keypoints,
+            box_px=None if self.box_px is None else np.sort(self.box_px * scale + shift_px, 1),
+            uncropped_side_px=side_px and side_px * float(np.abs(scale).min()),
+        )
 
     def within(self, size: tuple[int, int]) -> "People":
         """Points outside the half-open window of (height, width) stop adding to the totals."""
@@ -58,6 +89,7 @@ class People:
         return replace(
             self,
             head_visible=self.head_visible & heads,
+            head_cropped=self.head_counted & ~heads,
             keypoint_volume_l=on_keypoints,
             head_volume_l=None if self.head_volume_l is None else self.head_volume_l * heads,
         )
@@ -102,6 +134,28 @@ class Prediction:
     count_interval: tuple[float, float] | None = None  # meant to hold the truth 9 times in 10
     volume_interval_l: tuple[float, float] | None = None
     seen: np.ndarray | None = None  # (h, w) on the ground: whether a camera looks at each cell
+    scores: np.ndarray | None = None  # (M,) how sure each point is
+    point_volume_l: np.ndarray | None = None  # (M,)
+    box_px: np.ndarray | None = None  # (M, 2, 2) least and greatest x, y
+
+    @classmethod
+    def of_points(cls, points: np.ndarray, **columns: Any) -> "Prediction":
+        """Without a map, so that the totals are those of the points."""
+        litres = columns.get("point_volume_l")
+        volume_l = None if litres is None else float(litres.sum())
+        return cls(float(len(points)), volume_l, points, **columns)
+
+    @property
+    def columns(self) -> dict[str, Any]:
+        """Whatever has a row for each point."""
+        names = "points", "scores", "point_volume_l", "box_px"
+        return {name: v for name in names if (v := getattr(self, name)) is not None}
+
+    def above(self, threshold: float) -> "Prediction":
+        """With only the points that score over `threshold`."""
+        kept = np.greater(self.columns["scores"], threshold)
+        columns = {name: column[kept] for name, column in self.columns.items()}
+        return self.of_points(**columns) if self.density is None else replace(self, **columns)
 
 
 @dataclass

@@ -55,6 +55,8 @@ def draw_image(sample: CrowdSample) -> np.ndarray:
         draw_points(image, people.head_px[people.head_visible], TRUE, ring=True)
         captions.append(f"True: {describe(people.count, people.volume_l)}")
     if found is not None:
+        for low, high in () if found.box_px is None else found.box_px.round().astype(int).tolist():
+            cv2.rectangle(image, low, high, PREDICTED)
         if found.points is not None:
             draw_points(image, found.points, PREDICTED, ring=False)
         captions.append(f"Predicted: {describe(found.count, found.volume_l)}")

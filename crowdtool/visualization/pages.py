@@ -12,6 +12,13 @@ from PIL import Image
 
 from crowdtool.files import write_text
 
+_TEX = str.maketrans(
+    {character: f"\\{character}" for character in "&%$#_{}"}
+    | {"\\": r"\textbackslash{}", "~": r"\textasciitilde{}", "^": r"\textasciicircum{}"}
+    | {"<": "$<$", ">": "$>$", "|": "$|$", "±": r"$\pm$", "×": r"$\times$", "–": "--"}
+    | {"[": "{[}", "]": "{]}", "*": "{*}", "\n": " "}  # after a row's end, these would be options
+)
+
 
 def data_uri(image: np.ndarray, kind: str, side_px: int = 1280) -> str:
     picture, file = Image.fromarray(image), io.BytesIO()
@@ -29,4 +36,6 @@ def write_page(path: Path, view: dict[str, Any]) -> None:
         trim_blocks=True,
     )
     templates.filters["text"] = lambda text: re.sub(r"[\\`*_\[\]<>|&]", r"\\\g<0>", text)
+    templates.filters["tex"] = lambda text: text.translate(_TEX)
+    templates.filters["data_uri"] = data_uri
     write_text(path, templates.get_template(f"{path.name}.jinja").render(view))

@@ -21,3 +21,26 @@ def plot_errors(pairs: np.ndarray, name: str) -> np.ndarray:
     histogram.axvline(0, color="0.3", linewidth=1)
     histogram.set(xlabel=f"Predicted − true ({unit})", ylabel="Frames")
     return pixels(figure)
+
+
+def plot_per_person(errors: dict[str, np.ndarray]) -> np.ndarray:
+    """A panel for each name, from its frames' (N, 2) absolute error in litres and people."""
+    columns = min(len(errors), 4)
+    rows = -(-len(errors) // columns)
+    figure = Figure(
+        figsize=(max(2.8 * columns, 5) + 1, 2.6 * rows + 0.8), dpi=100, layout="constrained"
+    )
+    panels = figure.subplots(rows, columns, sharex=True, sharey=True, squeeze=False).ravel()
+    most = max(frames[:, 1].max(initial=2) for frames in errors.values())
+    for panel, (name, frames) in zip(panels, errors.items()):
+        error_l, people = frames.T
+        dots = panel.scatter(error_l, error_l / people, 10, people, vmin=1, vmax=most, linewidths=0)
+        if len(frames):
+            panel.plot(error_l.mean(), (error_l / people).mean(), "r+", markersize=12, mew=2)
+        panel.set_title(name, fontsize=10, parse_math=False)
+    for panel in panels[len(errors) :]:
+        panel.set_visible(False)
+    figure.colorbar(dots, ax=panels, label="People in the frame")
+    figure.supxlabel("Absolute error (litres). The cross is MAE and PP-MAE", fontsize=10)
+    figure.supylabel("Error per person (litres)", fontsize=10)
+    return pixels(figure)

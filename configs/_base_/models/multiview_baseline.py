@@ -7,7 +7,7 @@ model = dict(
         widths=(64,),
         out_kernel=1,
         out_bias=True,
-        absolute=False,
+        activation="none",
         codec=dict(type="DensityCodec", quantity="count", sigma=2.5**0.5, radius=10),
         loss=dict(type="DensityMSELoss"),
     ),

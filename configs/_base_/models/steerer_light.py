@@ -2,7 +2,7 @@
 model = dict(
     type="ImageEstimator",
     bn_momentum=0.02,
-    backbone=dict(type="TimmPyramid", name="mobilenetv4_conv_small.e2400_r224_in1k"),
+    backbone=dict(type="TimmPyramid", name="convnext_atto.d2_in1k"),
     neck=dict(type="SelectiveInheritanceNeck", channels=32),
     head=dict(
         type="SteererHead",

@@ -66,7 +66,15 @@ class _PositionDataset(RigDataset):
         rows, feet_m, boxes = self.read_boxes(frame, view)
         heads = np.column_stack([boxes[:, [0, 2]].mean(1), boxes[:, 1]])
         image = self.images[view].get(int(frame.stem), self.folders[view] / f"{frame.stem}.png")
-        return ViewLabels(image, self.cameras[view], self.ground, rows, GroundPeople(feet_m), heads)
+        return ViewLabels(
+            image,
+            self.cameras[view],
+            self.ground,
+            rows,
+            GroundPeople(feet_m),
+            heads,
+            boxes.reshape(-1, 2, 2),
+        )
 
 
 @DATASETS.register_module()

@@ -1,7 +1,12 @@
 """A transform is called with a sample and a NumPy generator, and returns a new sample."""
 
 from crowdtool.datasets.transforms.geometric import RandomFlip, RandomZoomCrop
-from crowdtool.datasets.transforms.photometric import RandomBlank, RandomColour, RandomDegrade
+from crowdtool.datasets.transforms.photometric import (
+    RandomBlank,
+    RandomColour,
+    RandomDegrade,
+    RandomGrey,
+)
 from crowdtool.datasets.transforms.rig import EachView, RandomGroundFlip, RandomGroundPatches
 
 __all__ = [
@@ -10,6 +15,7 @@ __all__ = [
     "RandomColour",
     "RandomDegrade",
     "RandomFlip",
+    "RandomGrey",
     "RandomGroundFlip",
     "RandomGroundPatches",
     "RandomZoomCrop",

@@ -15,8 +15,10 @@ def crop(sample: CrowdSample, left: int, top: int, side: int) -> CrowdSample:
     short_y, short_x = side - image.shape[0], side - image.shape[1]
     if short_y or short_x:
         image = cv2.copyMakeBorder(image, 0, short_y, 0, short_x, cv2.BORDER_CONSTANT, value=0)
-    sample = sample.moved(image, np.ones(2), -np.array([left, top]))
-    people = None if sample.people is None else sample.people.within(sample.size)
+    whole_px, sample = min(sample.size), sample.moved(image, np.ones(2), -np.array([left, top]))
+    if (people := sample.people) is not None:
+        people = replace(people, uncropped_side_px=people.uncropped_side_px or whole_px)
+        people = people.within(sample.size)
     return replace(sample, people=people, human_num=None)
 
 
@@ -25,17 +27,25 @@ class RandomZoomCrop:
     """Cuts a window of side `size` / zoom and resizes it to `size`.
 
     As in STEERER, the zoom is one of `min_zoom`, `min_zoom` + 0.05, ..., 0.95 or the reciprocal
-    of one. A `min_zoom` of 1 only crops.
+    of one. With `max_zoom`, it is any such step up to that. A `min_zoom` of 1 only crops.
 
     Small windows seldom touch the image's border, which is where distant, dense crowds are. With
     `overshoot`, a window is drawn up to that fraction of its side beyond the border and pushed
     back in, which evens out how often each pixel is seen.
     """
 
-    def __init__(self, size: int, min_zoom: float = 0.5, overshoot: float = 0.0) -> None:
+    def __init__(
+        self,
+        size: int,
+        min_zoom: float = 0.5,
+        overshoot: float = 0.0,
+        max_zoom: float | None = None,
+    ) -> None:
         self.overshoot = overshoot
         steps = np.arange(min_zoom, 0.999, 0.05).tolist() or [1.0]
         self.size, self.zooms = size, [*steps, *(1 / step for step in steps)]
+        if max_zoom is not None:
+            self.zooms = np.arange(min_zoom, max_zoom + 0.001, 0.05).tolist()
 
     def __call__(self, sample: CrowdSample, rng: np.random.Generator) -> CrowdSample:
         side = round(self.size / self.zooms[rng.integers(len(self.zooms))])

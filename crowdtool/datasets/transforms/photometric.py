@@ -24,6 +24,23 @@ class RandomColour:
         )
 
 
+def _grey(image: np.ndarray) -> np.ndarray:
+    return cv2.cvtColor(cv2.cvtColor(image, cv2.COLOR_RGB2GRAY), cv2.COLOR_GRAY2RGB)
+
+
+@TRANSFORMS.register_module()
+class RandomGrey:
+    def __init__(self, probability: float = 0.12) -> None:
+        self.probability = probability
+
+    def __call__(self, sample: CrowdSample, rng: np.random.Generator) -> CrowdSample:
+        return (
+            replace(sample, image=_grey(sample.image))
+            if rng.random() < self.probability
+            else sample
+        )
+
+
 @TRANSFORMS.register_module()
 class RandomDegrade:
     """Bends the tones. Grey, blur, noise and compression each have this probability."""
@@ -37,7 +54,7 @@ class RandomDegrade:
         tones = 255 * (black + (1 - black) * np.linspace(0, 1, 256) ** power)
         image = cv2.LUT(sample.image, tones.round().astype(np.uint8))
         if grey:
-            image = cv2.cvtColor(cv2.cvtColor(image, cv2.COLOR_RGB2GRAY), cv2.COLOR_GRAY2RGB)
+            image = _grey(image)
         if blurred:
             image = cv2.GaussianBlur(image, (0, 0), rng.uniform(0.5, 1.5))
         if noisy:

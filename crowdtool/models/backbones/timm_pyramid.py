@@ -9,7 +9,7 @@ from typing import Any
 import timm
 from torch import Tensor, nn
 
-from crowdtool.errors import InputError, did_you_mean
+from crowdtool.errors import InputError, check_choice, did_you_mean
 from crowdtool.files import reading
 from crowdtool.registry import MODELS
 
@@ -27,6 +27,7 @@ class TimmPyramid(nn.Module):
         name: a timm model, with its weights tag.
         pretrained: True downloads ImageNet weights when training starts; a path reads the same
             file from disk; False leaves the weights random.
+        frozen: names of the network's top-level layers that do not train.
         options: passed to `timm.create_model`.
     """
 
@@ -35,6 +36,7 @@ class TimmPyramid(nn.Module):
         name: str,
         pretrained: bool | str = True,
         strides: Sequence[int] = (4, 8, 16, 32),
+        frozen: Sequence[str] = (),
         **options: Any,
     ) -> None:
         super().__init__()
@@ -56,6 +58,9 @@ class TimmPyramid(nn.Module):
             )
         self.picks = [deepest[stride] for stride in strides]
         self.channels = tuple(info.channels()[index] for index in self.picks)
+        layers = dict(self.net.named_children())
+        for layer in frozen:
+            layers[check_choice("layer to freeze", layer, layers)].requires_grad_(False)
 
     def _create(self, **weights: Any) -> Any:
         return timm.create_model(self.name, features_only=True, **self.options, **weights)

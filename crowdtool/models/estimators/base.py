@@ -43,6 +43,7 @@ class Estimator(BaseModel):
         """Settings that change what the same weights mean. Checkpoints record them."""
         return {
             f"{name}.{setting}": value
-            for name, part in self.named_children()
+            for name, part in self.named_modules()
+            if name
             for setting, value in getattr(part, "meaning", {}).items()
         }

@@ -8,6 +8,7 @@ from mmengine.model import BaseModel
 from torch import Tensor
 
 from crowdtool.errors import InputError
+from crowdtool.models.necks.chain import penalties
 from crowdtool.registry import MODELS
 from crowdtool.structures import RigSample, Sample
 
@@ -55,7 +56,7 @@ class DomainAdapter(BaseModel):
         ).mean(1)
         # Each domain weighs a half, however many of the batch it has.
         peers = torch.where(is_target, is_target.sum(), (~is_target).sum())
-        losses = {"loss_domain": (errors / peers).sum() / 2}
+        losses = {"loss_domain": (errors / peers).sum() / 2} | penalties(pyramid)
         if labelled := [index for index, sample in enumerate(images) if sample.people is not None]:
             known = [sample for sample in samples if sample.people is not None]
             losses |= self.estimator.loss([level[labelled] for level in pyramid], known)

@@ -6,10 +6,17 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 
+from crowdtool.errors import check_choice
 from crowdtool.geometry import Grid
-from crowdtool.models.layers import conv_relu
+from crowdtool.models.layers import conv_relu, draw_weights
 from crowdtool.registry import MODELS
 from crowdtool.structures import Prediction
+
+ACTIVATIONS: dict[str, Any] = {
+    "abs": torch.abs,
+    "relu": torch.relu,
+    "none": lambda x: x,
+}
 
 
 @MODELS.register_module()
@@ -20,8 +27,10 @@ class DensityHead(nn.Module):
         codec, loss, peaks: their configs. Without `peaks` there are no points.
         widths, dilations: of the 3 x 3 convolutions before the last.
         out_kernel, out_bias: of the last convolution.
-        absolute: output absolute values, as the transport loss needs.
+        activation: one of `ACTIVATIONS`. Only squared error can do without.
         density_scale: maps are multiplied by this inside the head.
+        init_std: draw the weights with this deviation, and start the biases at 0.
+        feature_loss: config of a further loss, on the head's input.
     """
 
     def __init__(
@@ -34,28 +43,34 @@ class DensityHead(nn.Module):
         dilations: Sequence[int] | None = None,
         out_kernel: int = 3,
         out_bias: bool = False,
-        absolute: bool = True,
+        activation: str = "abs",
         density_scale: float = 100.0,
+        init_std: float | None = None,
+        feature_loss: dict[str, Any] | None = None,
     ) -> None:
         super().__init__()
         self.codec, self.criterion = MODELS.build(codec), MODELS.build(loss)
         self.peaks = None if peaks is None else MODELS.build(peaks)
-        self.absolute, self.density_scale = absolute, density_scale
+        self.feature_loss = None if feature_loss is None else MODELS.build(feature_loss)
+        self.activation = check_choice("activation", activation, ACTIVATIONS)
+        self.density_scale = density_scale
         dilations, sizes = list(dilations or [1] * len(widths)), [in_channels[0], *widths]
         self.meaning = {
             "quantity": self.codec.quantity,
             "density_scale": density_scale,
             "dilations": dilations,
+            "activation": activation,
         }
         self.layers = nn.Sequential(
             *(conv_relu(a, b, 3, d) for a, b, d in zip(sizes[:-1], widths, dilations, strict=True)),
             nn.Conv2d(sizes[-1], 1, out_kernel, padding=out_kernel // 2, bias=out_bias),
         )
+        if init_std is not None:
+            draw_weights(self.layers, init_std)
 
     def forward(self, pyramid: Sequence[Tensor]) -> Tensor:
         """(B, H, W) maps at `density_scale`, in float32."""
-        maps = self.layers(pyramid[0])[:, 0].float()
-        return maps.abs() if self.absolute else maps
+        return ACTIVATIONS[self.activation](self.layers(pyramid[0])[:, 0].float())
 
     def map_grid(self, grid: Grid) -> Grid:
         return grid
@@ -65,7 +80,13 @@ class DensityHead(nn.Module):
     ) -> dict[str, Tensor]:
         maps = self(pyramid)
         with torch.autocast(maps.device.type, enabled=False):
-            return {"loss": self.criterion(maps, self.density_scale, grid, labels, self.codec)}
+            losses = self.map_losses(maps, grid, labels)
+            if self.feature_loss is not None:
+                losses["loss_features"] = self.feature_loss(pyramid[0].float(), grid, labels)
+            return losses
+
+    def map_losses(self, maps: Tensor, grid: Grid, labels: Sequence[Any]) -> dict[str, Tensor]:
+        return {"loss_map": self.criterion(maps, self.density_scale, grid, labels, self.codec)}
 
     def decode(self, scaled: Tensor, grid: Grid) -> Prediction:
         """From one of `forward`'s maps, of which what lies beyond `grid` is padding."""

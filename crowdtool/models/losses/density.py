@@ -1,46 +1,62 @@
-"""Losses between one level of maps and labelled points."""
+"""Losses between one level of maps and labelled points: squared error, and unbalanced transport."""
 
 from collections.abc import Sequence
 from typing import Any
 
-import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
-from crowdtool.errors import check_choice
 from crowdtool.geometry import Grid
 from crowdtool.models.codec import DensityCodec
+from crowdtool.models.losses.base import CountingLoss, cells_of
 from crowdtool.ops import unbalanced_ot_loss
+from crowdtool.ops.transport import GLOSS
 from crowdtool.registry import MODELS
 
 
 @MODELS.register_module()
 class DensityMSELoss(nn.Module):
-    """Mean squared error against the codec's Gaussian map."""
+    """Squared error against the codec's Gaussian map: its mean, or if `summed`, its sum per map."""
+
+    def __init__(self, summed: bool = False) -> None:
+        super().__init__()
+        self.summed = summed
 
     def forward(
         self, maps: Tensor, scale: float, grid: Grid, labels: Sequence[Any], codec: DensityCodec
     ) -> Tensor:
         """`maps` are (B, H, W) on `grid`, multiplied by `scale`."""
-        return F.mse_loss(maps, scale * codec.encode(labels, [grid], maps.device)[0])
+        mean = F.mse_loss(maps, scale * codec.encode(labels, [grid], maps.device)[0])
+        return mean * maps[0].numel() if self.summed else mean
 
 
 @MODELS.register_module()
-class UnbalancedOTLoss(nn.Module):
-    """SynMVCrowd's transport loss. `unit` is one unit of cost distance, in the grid's unit."""
+class UnbalancedOTLoss(CountingLoss):
+    """SynMVCrowd's transport loss.
 
-    def __init__(self, unit: float = 40.0) -> None:
+    `unit` is one unit of cost distance, in the grid's unit, and `mass` that of one person.
+    """
+
+    def __init__(self, unit: float = 40.0, mass: float = 100.0) -> None:
         super().__init__()
-        self.unit = unit
+        self.unit, self.mass = unit, mass
 
-    def forward(
-        self, maps: Tensor, scale: float, grid: Grid, labels: Sequence[Any], codec: DensityCodec
-    ) -> Tensor:
-        check_choice("quantity for the transport loss", codec.quantity, ["count"])
-        losses = []
-        for density, people in zip(maps, labels):
-            points = density.new_tensor(grid.to_cells(people.weighted_points("count")[0]))
-            losses.append(
-                unbalanced_ot_loss(density, points, mass=scale, unit=self.unit / grid.cell)
-            )
-        return torch.stack(losses).mean()
+    def one(self, density: Tensor, grid: Grid, people: Any) -> Tensor:
+        points, unit = cells_of(people, grid, density), self.unit / grid.cell
+        return unbalanced_ot_loss(self.mass * density, points, mass=self.mass, unit=unit)
+
+
+@MODELS.register_module()
+class GeneralizedLoss(CountingLoss):
+    """GLoss (Wan et al., CVPR 2021). `unit`, in the grid's unit, is by default the crop's height.
+
+    Distances are divided by `base` + `slope` * y, so that moving costs less low in the image.
+    """
+
+    def __init__(self, unit: float | None = None, base: float = 0.5, slope: float = 0.2) -> None:
+        super().__init__()
+        self.unit, self.recipe = unit, GLOSS._replace(base=base, slope=slope)
+
+    def one(self, density: Tensor, grid: Grid, people: Any) -> Tensor:
+        points, unit = cells_of(people, grid, density), (self.unit or grid.extent[0]) / grid.cell
+        return unbalanced_ot_loss(density, points, mass=1.0, unit=unit, recipe=self.recipe)

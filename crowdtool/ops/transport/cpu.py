@@ -14,10 +14,11 @@ from numba.extending import intrinsic
 from torch import Tensor
 
 from crowdtool.ops.backends import run_split
+from crowdtool.ops.transport.solver import Ruler
 
 TILE = 64
 NEGLIGIBLE = np.float32(14)  # terms this many e-folds below the largest are dropped
-NOTHING = np.float32(-1e30)
+NOTHING, EXACT = np.float32(-1e30), np.float32(0)
 _kernel: Any = njit(cache=True, nogil=True, fastmath=True, error_model="numpy")
 _inline: Any = njit(cache=True, nogil=True, fastmath=True, error_model="numpy", inline="always")
 
@@ -45,13 +46,18 @@ def _exp(x: float) -> float:
 
 
 @_inline
-def _cost(distance: Any) -> Any:
-    return _exp(min(distance, float32(40))) - float32(1)
+def _cost(x: Any, y: Any, point: Any, ruler: Any, slack: Any) -> Any:
+    """From x, y to a `_point`; or the least from within -`slack` of it, the most within `slack`."""
+    dx, dy = x - point[0], y - point[1]
+    shrunk = dx * point[2] + dy * point[3]
+    distance = max(np.sqrt(dx * dx + dy * dy - shrunk * shrunk + ruler[2]) + slack, float32(0))
+    unit = ruler[0] + ruler[1] * float32(0.5) * (y + point[1] - slack)
+    return _exp(min(distance / unit, float32(40))) - float32(1)
 
 
 @_inline
-def _distance(dx: float, dy: float) -> float:
-    return np.sqrt(dx * dx + dy * dy + float32(1e-8))
+def _point(points: np.ndarray, k: int) -> tuple:
+    return points[0, k], points[1, k], points[2, k], points[3, k]
 
 
 @_inline
@@ -60,27 +66,19 @@ def _term(score: Any, highest: Any, per_eps: Any) -> float:
 
 
 @_inline
-def _survivors(
-    x: float,
-    y: float,
-    xs: np.ndarray,
-    ys: np.ndarray,
-    h: np.ndarray,
-    radii: np.ndarray,
-    eps: float,
-    bounds: np.ndarray,
-    kept: np.ndarray,
-) -> int:
-    """List in `kept` which of the other side can come near the highest score, and count them."""
-    for k in range(len(h)):
-        bounds[k] = h[k] - _cost(max(_distance(xs[k] - x, ys[k] - y) - radii[k], float32(0)))
+def _best(bounds: np.ndarray) -> int:
     best = 0
-    for k in range(len(h)):
+    for k in range(len(bounds)):
         if bounds[k] > bounds[best]:
             best = k
-    floor = h[best] - _cost(_distance(xs[best] - x, ys[best] - y) + radii[best]) - NEGLIGIBLE * eps
-    floor, count = min(floor, bounds[best]), 0
-    for k in range(len(h)):
+    return best
+
+
+@_inline
+def _survivors(bounds: np.ndarray, floor: Any, kept: np.ndarray) -> int:
+    """List in `kept` which of the other side can come near the highest score, and count them."""
+    count = 0
+    for k in range(len(bounds)):
         kept[count] = k
         count += bounds[k] >= floor
     return count
@@ -96,20 +94,23 @@ def _over_points(
     cells: np.ndarray,
     tiles: np.ndarray,
     points: np.ndarray,
+    ruler: tuple,
 ) -> None:
-    bounds, radii, kept = np.empty_like(h), np.empty_like(h), np.empty(len(h), np.int64)
+    bounds, kept = np.empty_like(h), np.empty(len(h), np.int64)
     scores, per_eps = np.empty((len(h), TILE), np.float32), float32(1) / eps
     highest, total = np.empty(TILE, np.float32), np.empty(TILE, np.float32)
     for tile in range(start, stop):
-        radii[:] = tiles[2, tile]
-        count = _survivors(
-            tiles[0, tile], tiles[1, tile], points[0], points[1], h, radii, eps, bounds, kept
-        )
+        x, y, radius = tiles[0, tile], tiles[1, tile], tiles[2, tile]
+        for k in range(len(h)):
+            bounds[k] = h[k] - _cost(x, y, _point(points, k), ruler, -radius)
+        best = _best(bounds)
+        floor = h[best] - _cost(x, y, _point(points, best), ruler, radius) - NEGLIGIBLE * eps
+        count = _survivors(bounds, min(floor, bounds[best]), kept)
         highest[:], total[:] = NOTHING, 0
         for k in range(count):
-            x, y, level = points[0, kept[k]], points[1, kept[k]], h[kept[k]]
+            point, level = _point(points, kept[k]), h[kept[k]]
             for i in range(TILE):
-                score = level - _cost(_distance(cells[0, tile, i] - x, cells[1, tile, i] - y))
+                score = level - _cost(cells[0, tile, i], cells[1, tile, i], point, ruler, EXACT)
                 scores[k, i], highest[i] = score, max(highest[i], score)
         for k in range(count):
             for i in range(TILE):
@@ -128,23 +129,30 @@ def _over_cells(
     cells: np.ndarray,
     tiles: np.ndarray,
     points: np.ndarray,
+    ruler: tuple,
 ) -> None:
     bounds, kept = np.empty_like(tops), np.empty(len(tops), np.int64)
     scores, per_eps = np.empty_like(h), float32(1) / eps
     highest = np.empty(TILE, np.float32)
-    for point in range(start, stop):
-        x, y = points[0, point], points[1, point]
-        count = _survivors(x, y, tiles[0], tiles[1], tops, tiles[2], eps, bounds, kept)
+    for index in range(start, stop):
+        point = _point(points, index)
+        for k in range(len(tops)):
+            bounds[k] = tops[k] - _cost(tiles[0, k], tiles[1, k], point, ruler, -tiles[2, k])
+        best = _best(bounds)
+        floor = tops[best] - _cost(tiles[0, best], tiles[1, best], point, ruler, tiles[2, best])
+        count = _survivors(bounds, min(floor - NEGLIGIBLE * eps, bounds[best]), kept)
         highest[:] = NOTHING
         for k in range(count):
             tile = kept[k]
             for i in range(TILE):
-                score = h[tile, i] - _cost(_distance(cells[0, tile, i] - x, cells[1, tile, i] - y))
+                score = h[tile, i] - _cost(
+                    cells[0, tile, i], cells[1, tile, i], point, ruler, EXACT
+                )
                 scores[k, i], highest[i] = score, max(highest[i], score)
         top, total, flat = highest.max(), float32(0), scores.ravel()
         for i in range(count * TILE):
             total += _term(flat[i], top, per_eps)
-        out[0, point], out[1, point] = top, total
+        out[0, index], out[1, index] = top, total
 
 
 def _tiled_order(cells: np.ndarray) -> np.ndarray:
@@ -159,7 +167,7 @@ def _tiled_order(cells: np.ndarray) -> np.ndarray:
 
 
 class Costs:
-    def __init__(self, cells: Tensor, points: Tensor) -> None:
+    def __init__(self, cells: Tensor, points: Tensor, ruler: Ruler) -> None:
         self.order = _tiled_order(cells.numpy())
         self.padding = self.order.size - len(cells)
         self.place = np.empty(len(cells), np.intp)
@@ -168,14 +176,15 @@ class Costs:
         centres = (self.cells.min(2) + self.cells.max(2)) / 2
         radii = np.hypot(*(self.cells - centres[..., None])).max(1) + 2e-4
         self.tiles = np.vstack([centres, radii]).astype(np.float32)
-        self.points = np.ascontiguousarray(points.numpy().T, np.float32)
+        self.points = np.ascontiguousarray(np.hstack([points, ruler.shrink]).T, np.float32)
+        self.ruler = tuple(map(np.float32, ruler[1:]))
         self.work = len(cells) * len(points) / 4
 
     def _run(
         self, kernel: Any, shape: tuple[int, ...], *levels: np.ndarray, eps: float
     ) -> np.ndarray:
         out = np.empty((2, *shape), np.float32)  # the highest score, and the sum relative to it
-        geometry = self.cells, self.tiles, self.points
+        geometry = self.cells, self.tiles, self.points, self.ruler
         run_split(kernel, shape[0], self.work, out, *levels, np.float32(eps), *geometry)
         return -out[0].astype(np.float64) - eps * np.log(out[1])
 

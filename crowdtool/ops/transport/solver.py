@@ -1,10 +1,22 @@
 """Entropic unbalanced transport between cells and points, by annealed Sinkhorn steps."""
 
 from collections.abc import Sequence
-from typing import Protocol
+from typing import NamedTuple, Protocol
 
 import torch
 from torch import Tensor
+
+
+class Ruler(NamedTuple):
+    """Distance is sqrt(|d|² - (v . d)² + `softening`) / (`base` + `slope` * the pair's mean y).
+
+    d runs from a point to a cell, and v is that point's row of `shrink` (m, 2), of length below 1.
+    """
+
+    shrink: Tensor
+    base: float = 1.0
+    slope: float = 0.0
+    softening: float = 1e-8
 
 
 class Costs(Protocol):
@@ -20,7 +32,7 @@ class Costs(Protocol):
         """(n,) to (m,)."""
 
 
-def annealing(cells: Tensor, points: Tensor, final: float, scaling: float = 0.75) -> list[float]:
+def annealing(cells: Tensor, points: Tensor, final: float, scaling: float) -> list[float]:
     """Values of epsilon, from the diagonal of the box around everything down to `final`."""
     low, high = torch.cat([cells, points]).aminmax(dim=0)
     eps = max(float((high - low).norm()), final)

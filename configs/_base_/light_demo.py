@@ -1,0 +1,16 @@
+# The light volume methods' data and budget: 1,000 steps of four 256 x 256 simulated crops.
+_base_ = ["images.py", "schedules/light.py"]
+
+data_root = "simulate:demo"
+data = dict(type="AnthroposV")
+crops = dict(
+    cache_mb=1000,
+    pipeline=[
+        dict(type="RandomZoomCrop", size=256, min_zoom=0.85, overshoot=0.3),
+        dict(type="RandomFlip"),
+    ],
+)
+train_dataloader = dict(batch_size=4, num_workers=0, sampler=dict(epoch_size=1000))
+train_cfg = dict(max_epochs=4)
+val_evaluator = test_evaluator = [dict(type="VolumeMetric")]
+default_hooks = dict(checkpoint=dict(metric="volume/mae"))

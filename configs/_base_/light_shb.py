@@ -1,0 +1,12 @@
+# The light methods' data and budget: 800 steps of four 256 x 256 crops of ShanghaiTech Part B.
+_base_ = ["images.py", "datasets/shanghaitech.py", "schedules/light.py"]
+
+crops = dict(
+    cache_mb=1000,
+    pipeline=[
+        dict(type="RandomZoomCrop", size=256, min_zoom=0.8, overshoot=0.6),
+        dict(type="RandomFlip"),
+    ],
+)
+train_dataloader = dict(batch_size=4, num_workers=0, sampler=dict(epoch_size=800))
+train_cfg = dict(max_epochs=4)

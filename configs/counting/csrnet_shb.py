@@ -1,0 +1,1 @@
+_base_ = ["../_base_/methods/csrnet.py", "../_base_/datasets/shanghaitech.py"]

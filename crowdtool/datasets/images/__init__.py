@@ -1,0 +1,1 @@
+"""Readers of single-image benchmarks, as their authors distribute them."""

@@ -1,0 +1,54 @@
+"""A multi-view dataset as single images."""
+
+from dataclasses import replace
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from crowdtool.datasets.base import CrowdDataset
+from crowdtool.errors import InputError
+from crowdtool.registry import DATASETS
+from crowdtool.structures import CrowdSample
+
+
+@DATASETS.register_module()
+class RigViews(CrowdDataset):
+    """Every view of every frame, with the heads that it shows.
+
+    Args:
+        rig: the multi-view dataset's config, without `data_root` and `split`.
+        epoch_share: an epoch draws this share of the images. SynMVCrowd's draws 10 frames in 200.
+    """
+
+    label_rule = "The count is every labelled head that the view shows."
+    size_bins = (0, 400, 700)  # SynMVCrowd's sparse, medium and congested
+
+    def __init__(
+        self,
+        rig: dict[str, Any],
+        data_root: str,
+        split: str,
+        epoch_share: float = 1.0,
+        **options: Any,
+    ) -> None:
+        self.rig = DATASETS.build({**rig, "data_root": data_root, "split": split})
+        about, self.how_to_get = self.rig.metainfo, self.rig.how_to_get
+        self.title, self.simulated = f"{about['dataset']}, single views", about["simulated"]
+        super().__init__(self.rig.root, split, **options)
+        self.epoch_size = max(round(epoch_share * len(self)), 1)
+
+    def list_frames(self) -> list[Any]:
+        return [(frame, view) for frame in self.rig.frames for view in self.rig.list_views(frame)]
+
+    def load(self, index: int, rng: np.random.Generator | None) -> CrowdSample:
+        labels = self.rig.read_view(*self.frames[index])
+        if labels.head_px is None:
+            raise InputError(f"{labels.image} has no heads labelled in the image.")
+        try:
+            sample = self.sized(labels.image, partial(self.rig.read_image, labels))
+        except InputError:
+            if rng is None or not self.rig.skips_unreadable_images:
+                raise
+            return self.load(int(rng.integers(len(self))), None)  # training can do without it
+        return replace(sample, human_num=sample.labels.count)

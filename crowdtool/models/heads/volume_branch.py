@@ -1,0 +1,47 @@
+"""ANTHROPOS-V's volume baselines on a counter: the frame's litres, read from its density map."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import torch.nn.functional as F
+from torch import Tensor, nn
+
+from crowdtool.geometry import Grid
+from crowdtool.models.heads.density import DensityHead
+from crowdtool.models.layers import conv_relu
+from crowdtool.readout import TYPICAL_L
+from crowdtool.registry import MODELS
+from crowdtool.structures import Prediction
+
+
+@MODELS.register_module()
+class VolumeBranchHead(DensityHead):
+    """Three convolutions on the map give litres per person, so the total grows with the area.
+
+    `volume_weight` is that of an L1 loss on the total, in typical people.
+    """
+
+    def __init__(self, branch_width: int = 16, volume_weight: float = 1.0, **options: Any) -> None:
+        super().__init__(**options)
+        self.volume_weight = volume_weight
+        self.branch = nn.Sequential(
+            conv_relu(1, branch_width, 3),
+            conv_relu(branch_width, branch_width, 3, 2),
+            nn.Conv2d(branch_width, 1, 1),
+        )
+
+    def litres(self, maps: Tensor) -> Tensor:
+        """(B, H, W) per cell."""
+        people = maps / self.density_scale
+        return TYPICAL_L * people * (1 + F.elu(self.branch(people[:, None])[:, 0].float()))
+
+    def map_losses(self, maps: Tensor, grid: Grid, labels: Sequence[Any]) -> dict[str, Tensor]:
+        true_l = maps.new_tensor([p.weighted_points("part_volume")[1].sum() for p in labels])
+        error = F.l1_loss(self.litres(maps).sum((1, 2)), true_l) / TYPICAL_L
+        return super().map_losses(maps, grid, labels) | {"loss_volume": self.volume_weight * error}
+
+    def decode(self, scaled: Tensor, grid: Grid) -> Prediction:
+        prediction = super().decode(scaled, grid)
+        litres = self.litres(scaled[None, : grid.size[0], : grid.size[1]])[0]
+        prediction.volume_density, prediction.volume_l = litres.cpu().numpy(), float(litres.sum())
+        return prediction
