@@ -3,24 +3,13 @@
 # For the real dataset, add:  --cfg-options data_root=/path/to/anthropos_v
 _base_ = [
     "_base_/images.py",
-    "_base_/models/steerer_light.py",
+    "_base_/models/steerer_v_light.py",
     "_base_/datasets/anthropos_v.py",
     "_base_/schedules/short.py",
 ]
 
 data_root = "simulate:demo"
 data = dict(max_side=768)
-
-# A person holds some 70 litres, so a scale of 2 gives maps as large as a counter's 100 does.
-# In a few minutes the published squared error cannot learn packed and sparse frames alike.
-model = dict(
-    head=dict(
-        codec=dict(quantity="part_volume"),
-        density_scale=2.0,
-        softplus=True,
-        loss=dict(error="poisson", total_weight=2.0),
-    ),
-)
 
 train_dataloader = dict(
     batch_size=8,

@@ -35,10 +35,10 @@ def reading(path: Path | str, what: str) -> Iterator[None]:
         ) from error
 
 
-def read_text(path: Path, what: str) -> str:
+def read_text(path: Path, what: str, limit_bytes: int = MAX_TEXT_BYTES) -> str:
     with reading(path, what):
-        if path.stat().st_size > MAX_TEXT_BYTES:
-            raise InputError(f"{path}: over the limit of {MAX_TEXT_BYTES >> 20} MB for a {what}.")
+        if path.stat().st_size > limit_bytes:
+            raise InputError(f"{path}: over the limit of {limit_bytes >> 20} MB for a {what}.")
         try:
             return path.read_text(encoding="utf-8-sig")
         except UnicodeDecodeError as error:

@@ -89,6 +89,7 @@ def read_out(maps: np.ndarray, grid: Grid, margins: Sequence[float], **peaks: fl
         density=people,
         cell=grid.cell,
         volume_density=litres,
+        doubts=maps[2:],
         count_interval=(max(count - more, 0.0), count + more),
         volume_interval_l=(max(volume_l - more_l, 0.0), volume_l + more_l),
     )

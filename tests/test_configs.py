@@ -44,13 +44,16 @@ def test_every_config_trains_and_predicts(name, images, tiny_rigs):
         pytest.importorskip("mmdet.models")
     if "regressor" in config:
         config = config | {"crop": (64, 64), "people": 2}
+    if config.get("fusion", {}).get("views"):
+        config = config | {"fusion": config.fusion | {"views": 2}}
     model = MODELS.build(config)
     estimator = getattr(model, "estimator", model)
     if hasattr(estimator, "fusion"):
-        rigs = SynMVCrowd(tiny_rigs, split="train", views=2, max_side=96, min_side_m=0, cell_m=0.8)
-        # The second has one view, and a patch with no one on it.
+        rigs = SynMVCrowd(tiny_rigs, split="train", views=2, max_side=96, min_side_m=0, cell_m=1.6)
+        # The second has as few views as it may, and a patch with no one on it.
         rig = rigs[0]
-        batch = [rig, replace(rig, views=rig.views[:1], patches=[rig.ground.window(0, 0, 4, 5)])]
+        views = rig.views[: getattr(estimator.fusion, "views", None) or 1]
+        batch = [rig, replace(rig, views=views, patches=[rig.ground.window(0, 0, 4, 5)])]
     elif model is estimator:
         batch = list(images)
     else:
@@ -101,8 +104,7 @@ COUNTED = "apgcc bayesian cltr csrnet dm_count gloss gramformer man mcnn noisycc
 
 @pytest.mark.parametrize("method", COUNTED.split())
 def test_parameter_counts_are_the_official_ones(golden, method):
-    with torch.device("meta"):
-        parameters = list(MODELS.build(CONFIGS[f"{method}_shb"].model).parameters())
+    parameters = list(MODELS.build(CONFIGS[f"{method}_shb"].model).parameters())
     official, dead = golden("parameters")[method], DEAD.get(method, 0)
     assert sum(p.numel() for p in parameters) + dead == official["total"]
     assert sum(p.numel() for p in parameters if p.requires_grad) + dead == official["trainable"]

@@ -6,6 +6,7 @@ import sys
 from dataclasses import replace
 from pathlib import Path
 
+import cv2
 import numpy as np
 import pytest
 import torch
@@ -47,12 +48,15 @@ def test_the_official_mcnn_checkpoint_gives_its_counts(real_data, golden, tmp_pa
     subprocess.run([sys.executable, ROOT / "tools/convert_mcnn.py", source, out], check=True)
     load_weights(model := build("mcnn_shb").eval(), read_checkpoint(out), "mcnn")
     images = ShanghaiTech(data_root=real_data("ShanghaiTech"), part="B", split="test")
+    # The official code reads the JPEG's own grey channel. Ours decodes the colours, which clip.
+    greys = [
+        CrowdSample(cv2.imread(path, 0)[..., None].repeat(3, 2)) for path in images.frames[:20]
+    ]
     with torch.no_grad():
-        counts = [model.test_step([images[i]])[0].prediction.count for i in range(20)]
-    # Ours decodes the colours first, where the official code reads the JPEG's grey channel.
-    np.testing.assert_allclose(
-        counts, golden("metrics")["mcnn_shanghaitech_b"]["predicted_count"], rtol=0.01
-    )
+        *counts, in_colour = (model.test_step([s])[0].prediction.count for s in [*greys, images[0]])
+    expected = golden("metrics")["mcnn_shanghaitech_b"]["predicted_count"]
+    np.testing.assert_allclose(counts, expected, rtol=1e-4)
+    assert in_colour == pytest.approx(expected[0], rel=0.01)
 
 
 def test_mans_regions_are_the_products_with_its_triangle():
@@ -94,7 +98,8 @@ def test_tiles_are_predicted_apart_and_joined(name):
     assert whole.volume_l == pytest.approx(sum(tile.volume_l for tile in tiles), rel=1e-4)
     points = np.concatenate([tile.points + corner for tile, corner in zip(tiles, corners)])
     np.testing.assert_allclose(whole.points, points, atol=1e-3)
-    assert len(points) and whole.points.min() >= 0 and (whole.points <= (150, 100)).all()
+    assert (whole.points >= 0).all() and (whole.points <= (150, 100)).all()
+    assert whole.volume_l > 0
 
 
 @pytest.mark.parametrize("boxes", ["body", "foot"])

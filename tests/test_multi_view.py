@@ -66,7 +66,7 @@ def test_a_cell_receives_the_features_at_its_projection(sample):
     # Each feature holds its own centre's pixel coordinates; the map is padded beyond the image.
     centres = torch.meshgrid(4 * torch.arange(32.0) + 2, 4 * torch.arange(20.0) + 2, indexing="xy")
     for _ in range(2):  # the second call is served by the cache
-        lifted = neck(torch.stack(centres)[None], 4, [camera], sample.ground)
+        lifted = neck([torch.stack(centres)[None]], 4, [camera], sample.ground)[0]
         lifted = lifted[0].permute(1, 2, 0).unflatten(2, (2, 2)).numpy()
         pixels, _, seen = camera.locate(sample.ground.world_points_m((0.0, 1.7)))
         inner = seen & (pixels > 2).all(-1)
@@ -76,7 +76,9 @@ def test_a_cell_receives_the_features_at_its_projection(sample):
 
 def test_selection_weights_sum_to_one_across_views():
     views = torch.rand(3, 8, 4, 5) + 1
-    torch.testing.assert_close((SpatialSelection([8])(views) / views).sum(0), torch.ones(8, 4, 5))
+    torch.testing.assert_close(
+        (SpatialSelection([8])([views])[0] / views).sum(0), torch.ones(8, 4, 5)
+    )
 
 
 @pytest.mark.parametrize("peaks", [RelativePeaks(), MassPeaks()])
@@ -86,9 +88,13 @@ def test_peaks(peaks):
         torch.tensor([[10.5, 20.5], [19.5, 20.5], [70.5, 50.5]]),
     )
     density = splat_gaussians(cells, torch.tensor([1, 0.9, 0.8]), grid.size, 1.5).numpy()
-    np.testing.assert_allclose(peaks(density, grid), grid.from_cells(cells.numpy()), atol=1e-6)
+    np.testing.assert_allclose(peaks(density, grid)[0], grid.from_cells(cells.numpy()), atol=1e-6)
     noise = np.random.default_rng(0).random(grid.size, np.float32) * 1e-4
-    assert [len(peaks(empty, grid)) for empty in (0 * noise, noise, 0 * noise + 1e-3)] == [0, 0, 0]
+    assert [len(peaks(empty, grid)[0]) for empty in (0 * noise, noise, 0 * noise + 1e-3)] == [
+        0,
+        0,
+        0,
+    ]
 
 
 @pytest.mark.parametrize("seed", range(20))

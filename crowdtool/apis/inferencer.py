@@ -45,7 +45,7 @@ class CrowdInferencer:
         self.weights, self.scale = read_weights(model), scale
         with reading(self.weights.path, "weights file"):
             about = self.weights.about
-            self._readout, self._stride, self._kg_per_litre = (
+            self.readout, self._stride, self._kg_per_litre = (
                 about["readout"],
                 about["stride"],
                 about["units"]["kg_per_litre"],
@@ -97,11 +97,11 @@ class CrowdInferencer:
         return Result(**vars(found), **origin, kg_per_litre=self._kg_per_litre)
 
     def _on_image(self, sample: CrowdSample) -> Prediction:
-        if self._readout is not None and self.scale is None:
-            return scales.predict_any_scale(self._maps, sample.image, self._stride, self._readout)
-        if self._readout is not None:
+        if self.readout is not None and self.scale is None:
+            return scales.predict_any_scale(self._maps, sample.image, self._stride, self.readout)
+        if self.readout is not None:
             return scales.predict_scaled(
-                self._maps, sample.image, self.scale or 1, self._stride, self._readout
+                self._maps, sample.image, self.scale or 1, self._stride, self.readout
             )
         # Other models see the whole image at once, at the size of their papers' tests at most.
         scale = self.scale or min(1, 2048 / max(sample.size))

@@ -2,11 +2,10 @@
 
 import os
 from collections.abc import Callable, Iterator
-from itertools import count, islice
+from itertools import islice
 from pathlib import Path
 from typing import Any, NamedTuple
 
-import cv2
 import numpy as np
 
 from crowdtool.errors import InputError
@@ -14,8 +13,8 @@ from crowdtool.files import files_under, numbered
 from crowdtool.geometry.rig import Rig, read_rig
 from crowdtool.images import IMAGE_SUFFIXES, as_rgb, read_image
 from crowdtool.structures import CrowdSample, RigSample, Sample
+from crowdtool.videos import VIDEO_SUFFIXES, video_frames
 
-VIDEO_SUFFIXES = (".mp4", ".m4v", ".mov", ".avi", ".mkv", ".webm", ".mpg", ".mpeg", ".wmv", ".ts")
 _OTHER_PICTURES = (".heic", ".heif", ".jxl", ".dng", ".cr2", ".nef")  # reported, not passed over
 OnError = Callable[[InputError], None]
 
@@ -27,25 +26,8 @@ class Instant(NamedTuple):
 
 
 def _video(path: Path, every: int) -> Iterator[Instant]:
-    os.environ.setdefault("OPENCV_FFMPEG_LOGLEVEL", "-8")  # our error says it once
-    capture = cv2.VideoCapture(str(path.absolute()), cv2.CAP_FFMPEG)
-    try:
-        for frame in count():
-            if not capture.grab():
-                break
-            if frame % every == 0:
-                image = cv2.cvtColor(capture.retrieve()[1], cv2.COLOR_BGR2RGB)
-                yield Instant(
-                    CrowdSample(image, str(path)), frame, capture.get(cv2.CAP_PROP_POS_MSEC) / 1000
-                )
-        stated = int(capture.get(cv2.CAP_PROP_FRAME_COUNT))  # some containers only estimate it
-        if frame == 0 or frame < 0.9 * stated - 2:
-            raise InputError(
-                f"{path}: only {frame} of this video's {max(stated, 0) or 'unknown'} frames can be "
-                "read. Repair or replace it."
-            )
-    finally:
-        capture.release()
+    for frame, time_s, image in video_frames(path, lambda frame, _: frame % every == 0):
+        yield Instant(CrowdSample(image, str(path)), frame, time_s)
 
 
 def _rig_view(rig: Rig, name: str, image: np.ndarray, path: Path) -> CrowdSample:

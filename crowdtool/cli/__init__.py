@@ -5,8 +5,34 @@ import sys
 from collections.abc import Sequence
 
 from crowdtool import __version__
-from crowdtool.cli import browse, export, finetune, predict, report, score, simulate, test, train
+from crowdtool.cli import (
+    browse,
+    calibrate,
+    export,
+    finetune,
+    monitor,
+    predict,
+    report,
+    score,
+    simulate,
+    test,
+    train,
+)
 from crowdtool.errors import InputError
+
+_COMMANDS = (
+    predict,
+    calibrate,
+    monitor,
+    finetune,
+    train,
+    test,
+    report,
+    simulate,
+    score,
+    browse,
+    export,
+)
 
 
 def main(argv: Sequence[str] | None = None) -> int:
@@ -15,7 +41,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     )
     parser.add_argument("--version", action="version", version=f"crowdtool {__version__}")
     commands = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
-    for module in (predict, finetune, train, test, report, simulate, score, browse, export):
+    for module in _COMMANDS:
         name = module.__name__.rpartition(".")[2]
         command = commands.add_parser(name, help=module.__doc__, description=module.__doc__)
         module.add_arguments(command)

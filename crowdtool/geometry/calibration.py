@@ -42,7 +42,7 @@ def opencv_camera(
     )
 
 
-def _read_storage(path: Path) -> dict[str, Any]:
+def read_storage(path: Path) -> dict[str, Any]:
     """The matrices and lists of numbers in an OpenCV XML or YAML file, by lower-case name."""
     text = read_text(path, "OpenCV calibration").lstrip()
     try:
@@ -62,7 +62,7 @@ def _read_storage(path: Path) -> dict[str, Any]:
 
 def read_opencv(paths: Sequence[Path], size: tuple[int, int], unit: str = "m") -> Camera:
     """Between them the files hold `camera_matrix`, `distortion_coefficients`, `rvec` and `tvec`."""
-    values = {key: value for path in paths for key, value in _read_storage(path).items()}
+    values = {key: value for path in paths for key, value in read_storage(path).items()}
     with reading(" + ".join(map(str, paths)), "OpenCV calibration"):
         keys = "camera_matrix", "distortion_coefficients", "rvec", "tvec"
         matrix, distortion, rvec, tvec = (values[key] for key in keys)

@@ -37,7 +37,11 @@ class Grid:
         return rows, cols
 
     def with_cell(self, cell: float) -> "Grid":
-        return replace(self, cell=cell)
+        """An elevation map follows only to cells that are a whole number of times as large."""
+        elevation_m, step = self.elevation_m, max(round(cell / self.cell), 1)
+        if isinstance(elevation_m, np.ndarray):
+            elevation_m = elevation_m[::step, ::step]
+        return replace(self, cell=cell, elevation_m=elevation_m)
 
     def to_cells(self, points: np.ndarray) -> np.ndarray:
         return (points - self.origin) / self.cell

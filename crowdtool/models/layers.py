@@ -38,3 +38,18 @@ def cell_centres(like: Tensor) -> Tensor:
 def grey(images: Tensor) -> Tensor:
     """(B, 3, H, W) RGB to (B, 1, H, W), as JPEG defines luma."""
     return 0.299 * images[:, :1] + 0.587 * images[:, 1:2] + 0.114 * images[:, 2:]
+
+
+def conv_stack(*widths: int, kernel: int = 3) -> nn.Sequential:
+    """Convolutions with ReLU through `widths`, then a 1 x 1 convolution to a single map."""
+    hidden = (conv_relu(a, b, kernel) for a, b in pairwise(widths))
+    return nn.Sequential(*hidden, nn.Conv2d(widths[-1], 1, 1, bias=False))
+
+
+def normed_block(in_channels: int, width: int, out_channels: int) -> nn.Sequential:
+    return nn.Sequential(
+        nn.Conv2d(in_channels, width, 3, 1, 1),
+        nn.InstanceNorm2d(width),
+        nn.ReLU(),
+        nn.Conv2d(width, out_channels, 1),
+    )

@@ -1,11 +1,15 @@
-"""Points from a map of people per cell."""
+"""Points from a map of people per cell, with their scores where a threshold can be chosen."""
 
 import cv2
 import numpy as np
+from torch import nn
 
 from crowdtool.geometry import Grid
+from crowdtool.models.threshold import Threshold
 from crowdtool.readout import find_people
 from crowdtool.registry import MODELS
+
+Peaks = tuple[np.ndarray, np.ndarray | None]
 
 
 def suppress(scores: np.ndarray, candidates: np.ndarray, radius_cells: float) -> np.ndarray:
@@ -31,7 +35,7 @@ class RelativePeaks:
     def __init__(self, threshold: float = 0.2, radius: float = 0.5) -> None:
         self.threshold, self.radius = threshold, radius
 
-    def __call__(self, density: np.ndarray, grid: Grid) -> np.ndarray:
+    def __call__(self, density: np.ndarray, grid: Grid) -> Peaks:
         above = density - density.min()
         side = 2 * round(self.radius / grid.cell) + 1
         # The fullest window of that radius must hold a tenth of a person.
@@ -42,32 +46,39 @@ class RelativePeaks:
             >= 0.1
         )
         candidates = (above > self.threshold * above.max()) & anyone
-        return grid.from_cells(suppress(density, candidates, self.radius / grid.cell))
+        return grid.from_cells(suppress(density, candidates, self.radius / grid.cell)), None
 
 
 @MODELS.register_module()
-class MassPeaks:
+class MassPeaks(nn.Module):
     """Local maxima with at least `threshold` of a person nearby, thinned to `radius` apart.
 
     Nearby mass is weighted by a Gaussian of peak 1 and deviation `window`, so the threshold means
     the same in every frame, for sharp and for smooth maps. Lengths are in the grid's unit.
+    A `threshold` of None is chosen on validation.
     """
 
-    def __init__(self, threshold: float = 0.06, radius: float = 0.4, window: float = 0.1) -> None:
-        self.threshold, self.radius, self.window = threshold, radius, window
+    def __init__(
+        self, threshold: float | None = 0.06, radius: float = 0.4, window: float = 0.1
+    ) -> None:
+        super().__init__()
+        self.threshold, self.radius, self.window = Threshold(threshold, 0.06), radius, window
 
-    def __call__(self, density: np.ndarray, grid: Grid) -> np.ndarray:
+    def forward(self, density: np.ndarray, grid: Grid) -> Peaks:
         sigma = self.window / grid.cell
         profile = cv2.getGaussianKernel(2 * round(3 * sigma) + 1, sigma)
         profile = profile / profile.max()
         nearby = cv2.sepFilter2D(density, -1, profile, profile, borderType=cv2.BORDER_CONSTANT)
-        candidates = (nearby >= self.threshold) & (nearby == cv2.dilate(nearby, np.ones((3, 3))))
-        return grid.from_cells(suppress(nearby, candidates, self.radius / grid.cell))
+        candidates = (nearby > self.threshold.value) & (
+            nearby == cv2.dilate(nearby, np.ones((3, 3)))
+        )
+        cells = suppress(nearby, candidates, self.radius / grid.cell)
+        return grid.from_cells(cells), nearby[tuple(cells.astype(int).T[::-1])]
 
 
 @MODELS.register_module()
 class HillPeaks:
     """The centres of mass of a map's hills, one for each person. They fall between cells too."""
 
-    def __call__(self, density: np.ndarray, grid: Grid) -> np.ndarray:
-        return grid.from_cells(find_people(density))
+    def __call__(self, density: np.ndarray, grid: Grid) -> Peaks:
+        return grid.from_cells(find_people(density)), None

@@ -174,6 +174,21 @@ PRESETS = {
         fov_deg=(32.0, 55.0),
         rig=Rig((7.5, 9.5), 2, scale=(0.8, 2.4), wander=1.0),
     ),
+    # Small sites that are packed full, to thin out for monitoring.
+    "rig_packed": Recipe(
+        size=(360, 640),
+        scenes=(0, 0, 30),
+        frames_per_scene=1,
+        people=(20, 270),
+        skew=0.01,
+        per_m2=(6.0, 6.0),
+        packed_per_m2=(6.0, 6.0),
+        formations=(0, 1, 0, 0, 0),
+        distance_m=(8.0, 11.0),
+        pitch_deg=(22.0, 50.0),
+        fov_deg=(38.0, 52.0),
+        rig=Rig((7.2, 7.2), 0, scale=(1.0, 1.15), wander=0.5),
+    ),
     "synmvcrowd": Recipe(
         size=(1080, 1920),
         scenes=(30, 10, 10),

@@ -1,9 +1,10 @@
 """Frames as a function of a recipe, a seed and their index."""
 
 import math
+from collections.abc import Callable
 from dataclasses import replace
 from functools import lru_cache
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.random import Generator
@@ -194,7 +195,8 @@ class Simulator:
             "lower people."
         )
 
-    def frame(self, which: FrameId) -> Frame:
+    def frame(self, which: FrameId, shown: Callable[[np.ndarray], Any] | None = None) -> Frame:
+        """`shown` picks rows of the people's (N, 2) positions. The others are left out."""
         scene = self.scene(which.scene)
         if self.recipe.fps:
             shot = self._video(which.scene)
@@ -203,7 +205,11 @@ class Simulator:
         else:
             shot, figures = self._stage(which.scene, which.frame)
             now = shot.track[0]
-        crowd = self.mannequin.stand(shot.cast, figures, now[:, :2], scene.place)
+        cast = shot.cast
+        if shown is not None:
+            kept = shown(now[:, :2])
+            cast, figures, now = (take(rows, kept) for rows in (cast, figures, now))
+        crowd = self.mannequin.stand(cast, figures, now[:, :2], scene.place)
         side = min(2 * self.recipe.size[1], 2048)
         return Frame(
             which, scene, shot, assemble(scene.place, crowd, shot.light, shot.shown_m, side)

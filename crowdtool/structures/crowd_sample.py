@@ -133,6 +133,7 @@ class Prediction:
     volume_density: np.ndarray | None = None  # (h, w) litres per cell, beside a map of people
     count_interval: tuple[float, float] | None = None  # meant to hold the truth 9 times in 10
     volume_interval_l: tuple[float, float] | None = None
+    doubts: np.ndarray | None = None  # (2, h, w) about people and litres; see `readout.spread`
     seen: np.ndarray | None = None  # (h, w) on the ground: whether a camera looks at each cell
     scores: np.ndarray | None = None  # (M,) how sure each point is
     point_volume_l: np.ndarray | None = None  # (M,)

@@ -1,5 +1,6 @@
 """One instant seen by several calibrated cameras."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -15,13 +16,16 @@ class GroundPeople:
 
     position_m: np.ndarray  # (N, 3) the labelled point: the head or the feet, by dataset
     body_volume_l: np.ndarray | None = None  # (N,)
+    cameras: Sequence[Camera] = ()  # that watch them. The estimator adds these for its losses
 
     def __len__(self) -> int:
         return len(self.position_m)
 
     def __getitem__(self, rows: np.ndarray) -> "GroundPeople":
         litres = self.body_volume_l
-        return GroundPeople(self.position_m[rows], None if litres is None else litres[rows])
+        return GroundPeople(
+            self.position_m[rows], None if litres is None else litres[rows], self.cameras
+        )
 
     @property
     def count(self) -> int:

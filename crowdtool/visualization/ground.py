@@ -21,17 +21,21 @@ TILE_PX = 480
 Marks = list[tuple[np.ndarray, tuple[int, int, int]]]  # (N, 3) points of each colour
 
 
-def _draw_lines(
-    image: np.ndarray, camera: Camera, lines_m: np.ndarray, colour: tuple[int, int, int]
+def draw_lines(
+    image: np.ndarray,
+    camera: Camera,
+    lines_m: np.ndarray,
+    colour: tuple[int, int, int],
+    width_px: int = 1,
 ) -> None:
     """(L, S, 3): lines sampled at S points, to bend with the lens and end with the view."""
     pixels, _, seen = camera.locate(lines_m)
     pieces = np.stack([pixels[:, :-1], pixels[:, 1:]], 2)[seen[:, :-1] & seen[:, 1:]]
     fixed_point = list(np.rint((pieces - 0.5) * 16).astype(np.int32, order="C"))
-    cv2.polylines(image, fixed_point, False, colour, 1, cv2.LINE_AA, shift=4)
+    cv2.polylines(image, fixed_point, False, colour, width_px, cv2.LINE_AA, shift=4)
 
 
-def _ground_lines(ground: Grid) -> tuple[np.ndarray, float]:
+def ground_lines(ground: Grid) -> tuple[np.ndarray, float]:
     """Lines across the ground, and the round number of metres between them."""
     step_m = next((step for step in (1, 2, 5, 10, 20) if max(ground.extent) / step <= 20), 50)
     low, high = np.array(ground.origin), ground.origin + np.array(ground.extent[::-1])
@@ -44,10 +48,10 @@ def _ground_lines(ground: Grid) -> tuple[np.ndarray, float]:
         ]:
             lines.append(np.linspace(low, high, 200))
             lines[-1][:, axis] = at
-    return _on_ground(ground, np.array(lines)), step_m
+    return on_ground(ground, np.array(lines)), step_m
 
 
-def _on_ground(ground: Grid, points_m: np.ndarray) -> np.ndarray:
+def on_ground(ground: Grid, points_m: np.ndarray) -> np.ndarray:
     cells = ground.to_cells(points_m).astype(int).clip(0, np.array(ground.size[::-1]) - 1)
     levels_m = np.broadcast_to(ground.elevation_m, ground.size)[cells[..., 1], cells[..., 0]]
     return np.concatenate([points_m, levels_m[..., None]], -1)
@@ -56,11 +60,11 @@ def _on_ground(ground: Grid, points_m: np.ndarray) -> np.ndarray:
 def _marks(sample: RigSample, found: Prediction | None, pairs: np.ndarray | None) -> Marks:
     if sample.people is None:
         points = np.zeros((0, 2)) if found is None or found.points is None else found.points
-        return [(_on_ground(sample.ground, points), PREDICTED)]
-    true = _on_ground(sample.ground, sample.labels.position_m[:, :2])
+        return [(on_ground(sample.ground, points), PREDICTED)]
+    true = on_ground(sample.ground, sample.labels.position_m[:, :2])
     if found is None or found.points is None or pairs is None:
         return [(true, TRUE)]
-    points = _on_ground(sample.ground, found.points)
+    points = on_ground(sample.ground, found.points)
     missed, spurious = np.delete(true, pairs[:, 0], 0), np.delete(points, pairs[:, 1], 0)
     return [(points[pairs[:, 1]], TRUE), (missed, MISS), (spurious, FALSE_ALARM)]
 
@@ -72,10 +76,10 @@ def _draw_view(sample: RigSample, index: int, lines_m: np.ndarray, marks: Marks)
         image = draw_heat(image, view.prediction.density, view.prediction.cell)
     camera = camera.resized((round(TILE_PX * view.size[0] / view.size[1]), TILE_PX))
     image = cv2.resize(image, camera.size[::-1], interpolation=cv2.INTER_AREA)
-    _draw_lines(lined := image.copy(), camera, lines_m, LINES)
+    draw_lines(lined := image.copy(), camera, lines_m, LINES)
     image = cv2.addWeighted(image, 0.55, lined, 0.45, 0)
     for feet_m, colour in marks:  # each person is a post of 1.7 m on a ring
-        _draw_lines(image, camera, feet_m[:, None] + np.linspace(0, (0, 0, 1.7), 8), colour)
+        draw_lines(image, camera, feet_m[:, None] + np.linspace(0, (0, 0, 1.7), 8), colour)
         draw_points(image, camera.project(feet_m[camera.sees(feet_m)])[0], colour, ring=True)
     return with_caption(image, view.source[-50:])
 
@@ -115,7 +119,7 @@ def draw_rig(
     sample: RigSample, found: Prediction | None, name: str, pairs: np.ndarray | None
 ) -> np.ndarray:
     """`found` is the map to show, called `name`. `pairs` split people into hits and errors."""
-    (lines_m, step_m), marks = _ground_lines(sample.ground), _marks(sample, found, pairs)
+    (lines_m, step_m), marks = ground_lines(sample.ground), _marks(sample, found, pairs)
     tiles = [_draw_view(sample, index, lines_m, marks) for index in range(len(sample.views))]
     across, height = math.ceil(math.sqrt(len(tiles) * 0.7)), max(map(len, tiles))
     tiles = [_padded(tile, height, TILE_PX) for tile in tiles]

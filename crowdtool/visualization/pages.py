@@ -27,15 +27,19 @@ def data_uri(image: np.ndarray, kind: str, side_px: int = 1280) -> str:
     return f"data:image/{kind};base64,{base64.b64encode(file.getvalue()).decode()}"
 
 
-def write_page(path: Path, view: dict[str, Any]) -> None:
-    """The template is the one named after the file."""
+def render_page(name: str, view: dict[str, Any]) -> str:
     templates = Environment(
         loader=PackageLoader("crowdtool.visualization"),
-        autoescape=path.suffix == ".html",
+        autoescape=name.endswith(".html"),
         undefined=StrictUndefined,
         trim_blocks=True,
     )
     templates.filters["text"] = lambda text: re.sub(r"[\\`*_\[\]<>|&]", r"\\\g<0>", text)
     templates.filters["tex"] = lambda text: text.translate(_TEX)
     templates.filters["data_uri"] = data_uri
-    write_text(path, templates.get_template(f"{path.name}.jinja").render(view))
+    return templates.get_template(f"{name}.jinja").render(view)
+
+
+def write_page(path: Path, view: dict[str, Any]) -> None:
+    """The template is the one named after the file."""
+    write_text(path, render_page(path.name, view))

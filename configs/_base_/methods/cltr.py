@@ -9,7 +9,7 @@ model = dict(
         type="TimmPyramid",
         name="resnet50.tv_in1k",
         strides=(32,),
-        norm_layer="frozenbatchnorm2d",
+        frozen_norm=True,
         frozen=("conv1", "layer1"),
     ),
     head=dict(type="QueryPointHead", loss=dict(type="FocalSetLoss")),

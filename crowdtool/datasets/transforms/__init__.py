@@ -1,13 +1,18 @@
 """A transform is called with a sample and a NumPy generator, and returns a new sample."""
 
-from crowdtool.datasets.transforms.geometric import RandomFlip, RandomZoomCrop
+from crowdtool.datasets.transforms.geometric import RandomFlip, RandomZoomCrop, RandomZoomShift
 from crowdtool.datasets.transforms.photometric import (
     RandomBlank,
     RandomColour,
     RandomDegrade,
     RandomGrey,
 )
-from crowdtool.datasets.transforms.rig import EachView, RandomGroundFlip, RandomGroundPatches
+from crowdtool.datasets.transforms.rig import (
+    EachView,
+    RandomGroundFlip,
+    RandomGroundPatches,
+    RandomOccluders,
+)
 
 __all__ = [
     "EachView",
@@ -18,5 +23,7 @@ __all__ = [
     "RandomGrey",
     "RandomGroundFlip",
     "RandomGroundPatches",
+    "RandomOccluders",
     "RandomZoomCrop",
+    "RandomZoomShift",
 ]

@@ -1,5 +1,6 @@
 """Transforms that move points with the pixels and never change a point's amount."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 
 import cv2
@@ -67,3 +68,21 @@ class RandomFlip:
         # A hair less than the width, so that x = 0 stays inside the half-open window.
         shift_px = np.array([sample.size[1] - 1e-9, 0])
         return sample.moved(cv2.flip(sample.image, 1), np.array([-1, 1]), shift_px)
+
+
+@TRANSFORMS.register_module()
+class RandomZoomShift:
+    """MVDeTr's: zooms about the middle and shifts by a share of the size, which stays."""
+
+    def __init__(self, zoom: Sequence[float] = (0.6, 1.4), shift: float = 0.2) -> None:
+        self.zoom, self.shift = zoom, shift
+
+    def __call__(self, sample: CrowdSample, rng: np.random.Generator) -> CrowdSample:
+        zoom, size = rng.uniform(*self.zoom), np.array(sample.size[::-1])
+        shift_px = size * ((1 - zoom) / 2 + rng.uniform(-self.shift, self.shift, 2))
+        # OpenCV's pixel centres are whole numbers.
+        move = np.column_stack([zoom * np.eye(2), shift_px + (zoom - 1) / 2])
+        sample = sample.moved(
+            cv2.warpAffine(sample.image, move, size.tolist()), np.full(2, zoom), shift_px
+        )
+        return replace(sample, people=sample.people and sample.people.within(sample.size))

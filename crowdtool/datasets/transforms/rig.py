@@ -4,7 +4,9 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
+import cv2
 import numpy as np
+from scipy.spatial.distance import pdist, squareform
 
 from crowdtool.geometry import Grid
 from crowdtool.registry import TRANSFORMS
@@ -38,6 +40,35 @@ class RandomGroundPatches:
             np.subtract(sample.ground.size, size) + 1, size=(self.count, 2)
         ).tolist()
         return replace(sample, patches=[sample.ground.window(*c, *size.tolist()) for c in corners])
+
+
+@TRANSFORMS.register_module()
+class RandomOccluders:
+    """3DROM's augmentation: grey, person-sized boxes stand on the ground, and show in every view.
+
+    Up to `count` are drawn, each over `apart_m` from those before it. Labels stay as they are.
+    """
+
+    def __init__(
+        self, count: int = 25, apart_m: float = 1.0, size_m: Sequence[float] = (0.5, 1.8)
+    ) -> None:
+        self.count, self.apart_m, self.size_m = count, apart_m, size_m
+
+    def __call__(self, sample: RigSample, rng: np.random.Generator) -> RigSample:
+        places_m = sample.ground.world_points_m([0.0, self.size_m[1]]).reshape(-1, 2, 3)
+        posts_m = places_m[rng.integers(len(places_m), size=4 * self.count)]
+        near = np.tril(squareform(pdist(posts_m[:, 0, :2])) <= self.apart_m, -1).any(1)
+        posts_m, views = posts_m[~near][: self.count], []
+        for view, camera in zip(sample.views, sample.cameras):
+            ends_px, depths_m, seen = camera.locate(posts_m)
+            shown, image = seen.any(1) & (depths_m > 0.1).all(1), view.image.copy()
+            half_px = abs(camera.intrinsics[0, 0]) * self.size_m[0] / 2 / depths_m[shown].mean(1)
+            widen = np.column_stack([half_px, 0 * half_px])
+            boxes = np.stack([ends_px[shown].min(1) - widen, ends_px[shown].max(1) + widen], 1)
+            for low, high in boxes.clip(-1, max(view.size)).astype(int).tolist():
+                cv2.rectangle(image, low, high, (128, 128, 128), -1)
+            views.append(replace(view, image=image))
+        return replace(sample, views=views)
 
 
 @TRANSFORMS.register_module()

@@ -28,6 +28,7 @@ class TimmPyramid(nn.Module):
         pretrained: True downloads ImageNet weights when training starts; a path reads the same
             file from disk; False leaves the weights random.
         frozen: names of the network's top-level layers that do not train.
+        frozen_norm: batch norms keep their ImageNet statistics and weights.
         options: passed to `timm.create_model`.
     """
 
@@ -37,6 +38,7 @@ class TimmPyramid(nn.Module):
         pretrained: bool | str = True,
         strides: Sequence[int] = (4, 8, 16, 32),
         frozen: Sequence[str] = (),
+        frozen_norm: bool = False,
         **options: Any,
     ) -> None:
         super().__init__()
@@ -44,7 +46,7 @@ class TimmPyramid(nn.Module):
             hint = did_you_mean(name.split(".")[0], timm.list_models())
             raise InputError(f"timm has no backbone '{name}'. {hint}")
         self.name, self.pretrained, self.options = name, pretrained, options
-        self.strides = tuple(strides)
+        self.strides, self.frozen_norm = tuple(strides), frozen_norm
         try:
             self.net = self._create()
         except (RuntimeError, TypeError) as error:
@@ -63,7 +65,8 @@ class TimmPyramid(nn.Module):
             layers[check_choice("layer to freeze", layer, layers)].requires_grad_(False)
 
     def _create(self, **weights: Any) -> Any:
-        return timm.create_model(self.name, features_only=True, **self.options, **weights)
+        net = timm.create_model(self.name, features_only=True, **self.options, **weights)
+        return timm.layers.freeze_batch_norm_2d(net) if self.frozen_norm else net
 
     def init_weights(self) -> None:
         if isinstance(self.pretrained, str):

@@ -36,7 +36,8 @@ class Estimator(BaseModel):
         for module in self.modules():
             if bn_momentum is not None and isinstance(module, torch.nn.BatchNorm2d):
                 module.momentum = bn_momentum
-        torch.nn.Module.to(self, memory_format=torch.channels_last)  # type: ignore[call-overload]
+        torch.nn.utils.convert_conv2d_weight_memory_format(self, torch.channels_last)
+        torch.nn.utils.convert_conv3d_weight_memory_format(self, torch.channels_last_3d)
 
     @property
     def meaning(self) -> dict[str, Any]:

@@ -92,7 +92,7 @@ def join_tiles(rows: list[list[Prediction]]) -> Prediction:
     for name in ("count", "volume_l", "count_interval", "volume_interval_l"):
         if getattr(whole, name) is not None:
             setattr(whole, name, np.sum([getattr(tile, name) for tile in tiles], 0).tolist())
-    for name in ("density", "volume_density"):
+    for name in ("density", "volume_density", "doubts"):
         if getattr(whole, name) is not None:
             setattr(whole, name, np.block([[getattr(tile, name) for tile in row] for row in rows]))
     return whole

@@ -5,32 +5,39 @@ from itertools import product
 from typing import Any
 
 import torch
+import torch.nn.functional as F
 from torch import Tensor, nn
 
 from crowdtool.errors import InputError, check_choice
 from crowdtool.geometry import Grid
 from crowdtool.models.estimators.base import Estimator
-from crowdtool.models.necks.ground_projection import GroundSampler
+from crowdtool.models.fusion.sampler import GroundSampler
+from crowdtool.models.necks.chain import penalties
 from crowdtool.registry import MODELS
 from crowdtool.structures import RigSample
 
+Rig = tuple[list[Tensor], RigSample]  # a sample, and its views' pyramid
 
-def _by_rig(features: Tensor, samples: list[RigSample]) -> list[tuple[Tensor, RigSample]]:
-    return list(zip(features.split([len(sample.views) for sample in samples]), samples))
+
+def _by_rig(pyramid: list[Tensor], samples: list[RigSample]) -> list[Rig]:
+    levels = (level.split([len(sample.views) for sample in samples]) for level in pyramid)
+    return [(list(own), sample) for sample, *own in zip(samples, *levels)]
 
 
 @MODELS.register_module()
 class MultiViewEstimator(Estimator):
-    """Backbone, neck, view neck, fusion onto the ground, and head.
+    """Backbone, neck, view neck, fusion onto the ground, ground neck, and head.
 
     Args:
-        neck: turns the backbone's pyramid into one map; without it the finest level is used.
+        neck: works on each view. Most fusions use only the finest level of what it returns.
+        image_scales: run those two on this many ever halved images, for a level from each.
         view_neck: sees all views of a sample at once, in image coordinates.
         image_head: an extra head on each view, whose loss weighs `image_weight`.
         image_only: train and run only as far as the image head, to pre-train the extractor.
         frozen_extractor: train only what follows the backbone and the neck.
         tile: the ground is predicted in squares of this many cells, which bounds the memory.
             They overlap by the reach of the convolutions, so the result does not depend on it.
+            A model that attends or normalises across the ground predicts all of it at once.
     """
 
     def __init__(
@@ -40,6 +47,8 @@ class MultiViewEstimator(Estimator):
         head: dict[str, Any],
         neck: dict[str, Any] | None = None,
         view_neck: dict[str, Any] | None = None,
+        ground_neck: dict[str, Any] | None = None,
+        image_scales: int = 1,
         image_head: dict[str, Any] | None = None,
         image_weight: float = 1.0,
         image_only: bool = False,
@@ -53,16 +62,29 @@ class MultiViewEstimator(Estimator):
             raise InputError("image_only needs an image_head.")
         self.image_weight, self.image_only, self.tile = image_weight, image_only, tile
         self.backbone = MODELS.build(backbone)
-        self.stride = self.backbone.strides[0]
         self.neck = self.build(neck, self.backbone.channels) or nn.Identity()
-        self.feature_channels = channels = getattr(self.neck, "channels", self.backbone.channels)
+        self.stride = self.backbone.strides[0] // getattr(self.neck, "zoom", 1)
+        channels = getattr(self.neck, "channels", self.backbone.channels)
+        self.feature_channels = channels = (
+            channels[:1] * image_scales if image_scales > 1 else channels
+        )
+        self.image_scales = image_scales
         self.image_head = self.build(image_head, channels)
         self.view_neck = self.build(view_neck, channels) or nn.Identity()
         self.fusion = self.build(fusion, getattr(self.view_neck, "channels", channels))
-        self.head = self.build(head, self.fusion.channels)
+        self.ground_neck = self.build(ground_neck, self.fusion.channels) or nn.Identity()
+        self.head = self.build(head, getattr(self.ground_neck, "channels", self.fusion.channels))
+        self.tiles = (
+            getattr(self.fusion, "local", False)
+            and not ground_neck
+            and hasattr(self.head, "decode")
+            and not any(isinstance(m, nn.InstanceNorm2d) for m in self.head.modules())
+        )
         self.chest = GroundSampler([1.2])  # ground is seen where a camera has this height in frame
         if image_only:
-            nn.ModuleList([self.view_neck, self.fusion, self.head]).requires_grad_(False)
+            nn.ModuleList(
+                [self.view_neck, self.fusion, self.ground_neck, self.head]
+            ).requires_grad_(False)
         self.frozen = [
             self.backbone,
             self.neck,
@@ -79,15 +101,21 @@ class MultiViewEstimator(Estimator):
     def grid(self, sample: RigSample) -> Grid:
         return sample.ground
 
+    def _levels(self, images: Tensor) -> list[Tensor]:
+        if self.image_scales == 1:
+            return self.neck(self.backbone(images))
+        scaled = (F.avg_pool2d(images, 2**n) for n in range(self.image_scales))
+        return [self.neck(self.backbone(smaller))[0] for smaller in scaled]
+
     def extract(self, inputs: Tensor) -> list[Tensor]:
-        # One view at a time unless batch statistics are needed, so that memory stays level.
-        batches = [inputs] if self.training else inputs.split(1)
-        return [torch.cat([self.neck(self.backbone(batch))[0] for batch in batches])]
+        if self.training:
+            return self._levels(inputs)
+        # One view at a time, so that memory stays level.
+        return [torch.cat(level) for level in zip(*map(self._levels, inputs.split(1)))]
 
     def loss(self, pyramid: list[Tensor], samples: list[RigSample]) -> dict[str, Tensor]:
-        return self._image_loss(pyramid[0], samples) | self._ground_loss(
-            _by_rig(pyramid[0], samples)
-        )
+        on_ground = self._ground_loss(_by_rig(pyramid, samples))
+        return self._image_loss(pyramid[0], samples) | on_ground | penalties(pyramid)
 
     def forward(
         self, inputs: Tensor, data_samples: list[RigSample] | None = None, mode: str = "tensor"
@@ -100,7 +128,7 @@ class MultiViewEstimator(Estimator):
         if mode == "loss":
             return self.loss(pyramid, data_samples)
         run = self._predict if mode == "predict" else self._whole_map
-        return [run(views, sample) for views, sample in _by_rig(pyramid[0], data_samples)]
+        return [run(views, sample) for views, sample in _by_rig(pyramid, data_samples)]
 
     def _image_loss(self, features: Tensor, samples: list[RigSample]) -> dict[str, Tensor]:
         views = [view for sample in samples for view in sample.views]
@@ -114,22 +142,32 @@ class MultiViewEstimator(Estimator):
         losses = self.image_head.loss([chosen], padded, [views[i].people for i in labelled])
         return {f"image_{name}": self.image_weight * loss for name, loss in losses.items()}
 
-    def _ground_loss(self, rigs: list[tuple[Tensor, RigSample]]) -> dict[str, Tensor]:
+    def _ground_loss(self, rigs: list[Rig]) -> dict[str, Tensor]:
         if self.image_only:
             return {}
         losses = []
         for views, sample in rigs:
-            views, people = self.view_neck(views), sample.labels
+            views, people = self.view_neck(views), replace(sample.labels, cameras=sample.cameras)
             # On the whole map, people just over its edge still count; a patch takes its own only.
             parts = [
                 (p, people[p.contains(people.position_m[:, :2])]) for p in sample.patches or ()
             ]
             for patch, inside in parts or [(sample.ground, people)]:
-                lifted = self.fusion(views, self.stride, sample.cameras, patch)
-                losses.append(self.head.loss([lifted], patch, [inside]))
+                if hasattr(self.fusion, "supervised"):
+                    lifted = self.fusion.supervised(views, self.stride, patch, inside)
+                else:
+                    lifted = self.fusion(views, self.stride, sample.cameras, patch)
+                features = self.ground_neck(lifted)
+                own = penalties(lifted) | penalties(features)
+                losses.append(self.head.loss(features, patch, [inside]) | own)
         return {f"ground_{k}": torch.stack([part[k] for part in losses]).mean() for k in losses[0]}
 
-    def _whole_map(self, views: Tensor, sample: RigSample) -> Tensor:
+    def _lift(self, views: list[Tensor], sample: RigSample, grid: Grid) -> list[Tensor]:
+        return self.ground_neck(self.fusion(views, self.stride, sample.cameras, grid))
+
+    def _whole_map(self, views: list[Tensor], sample: RigSample) -> Any:
+        if not self.tiles:
+            return self.head(self._lift(self.view_neck(views), sample, sample.ground))
         layers = (m for part in (self.fusion, self.head) for m in part.modules())
         reach = sum(
             m.dilation[0] * (m.kernel_size[0] // 2) for m in layers if isinstance(m, nn.Conv2d)
@@ -140,20 +178,26 @@ class MultiViewEstimator(Estimator):
             top, left = max(row - reach, 0), max(col - reach, 0)
             bottom, right = min(row + tile + reach, rows), min(col + tile + reach, cols)
             window = sample.ground.window(top, left, bottom - top, right - left)
-            part = self.head([self.fusion(views, self.stride, sample.cameras, window)])[0]
+            part = self.head(self._lift(views, sample, window))[0]
             whole = part.new_empty(*part.shape[:-2], rows, cols) if whole is None else whole
             own = part[..., row - top :, col - left :]
             whole[..., row : row + tile, col : col + tile] = own[..., :tile, :tile]
         assert whole is not None
         return whole
 
-    def _predict(self, views: Tensor, sample: RigSample) -> RigSample:
+    def _predict(self, views: list[Tensor], sample: RigSample) -> RigSample:
         if not self.image_only:
-            prediction = self.head.decode(self._whole_map(views, sample), sample.ground)
-            _, in_frame = self.chest.locate(sample.cameras, sample.ground, views.device)
+            if self.tiles:
+                prediction = self.head.decode(self._whole_map(views, sample), sample.ground)
+            else:
+                features = self._lift(self.view_neck(views), sample, sample.ground)
+                [prediction] = self.head.predict(features, [sample.ground])
+            _, in_frame = self.chest.locate(sample.cameras, sample.ground, views[0].device)
             prediction.seen = in_frame[..., 0].any(0).cpu().numpy()
             return replace(sample, prediction=prediction)
-        found = self.image_head.predict([views], [Grid(v.size, self.stride) for v in sample.views])
+        found = self.image_head.predict(
+            views[:1], [Grid(v.size, self.stride) for v in sample.views]
+        )
         return replace(
             sample, views=[replace(v, prediction=p) for v, p in zip(sample.views, found)]
         )

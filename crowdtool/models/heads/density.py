@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from typing import Any
 
+import numpy as np
 import torch
 from torch import Tensor, nn
 
@@ -10,7 +11,7 @@ from crowdtool.errors import check_choice
 from crowdtool.geometry import Grid
 from crowdtool.models.layers import conv_relu, draw_weights
 from crowdtool.registry import MODELS
-from crowdtool.structures import Prediction
+from crowdtool.structures import People, Prediction
 
 ACTIVATIONS: dict[str, Any] = {
     "abs": torch.abs,
@@ -25,13 +26,15 @@ class DensityHead(nn.Module):
 
     Args:
         codec, loss, peaks: their configs. Without `peaks` there are no points.
-        widths, dilations: of the 3 x 3 convolutions before the last.
-        out_kernel, out_bias: of the last convolution.
+        widths, dilations, kernel: of the convolutions before the last.
+        out_kernel, out_dilation, out_bias: of the last convolution.
         activation: one of `ACTIVATIONS`. Only squared error can do without.
         density_scale: maps are multiplied by this inside the head.
         init_std: draw the weights with this deviation, and start the biases at 0.
         feature_loss: config of a further loss, on the head's input.
     """
+
+    outputs = 1
 
     def __init__(
         self,
@@ -41,7 +44,9 @@ class DensityHead(nn.Module):
         peaks: dict[str, Any] | None = None,
         widths: Sequence[int] = (512, 512),
         dilations: Sequence[int] | None = None,
+        kernel: int = 3,
         out_kernel: int = 3,
+        out_dilation: int = 1,
         out_bias: bool = False,
         activation: str = "abs",
         density_scale: float = 100.0,
@@ -59,11 +64,23 @@ class DensityHead(nn.Module):
             "quantity": self.codec.quantity,
             "density_scale": density_scale,
             "dilations": dilations,
+            "out_dilation": out_dilation,
             "activation": activation,
         }
         self.layers = nn.Sequential(
-            *(conv_relu(a, b, 3, d) for a, b, d in zip(sizes[:-1], widths, dilations, strict=True)),
-            nn.Conv2d(sizes[-1], 1, out_kernel, padding=out_kernel // 2, bias=out_bias),
+            *(
+                conv_relu(a, b, kernel, d)
+                for a, b, d in zip(sizes[:-1], widths, dilations, strict=True)
+            ),
+            nn.Conv2d(
+                sizes[-1],
+                self.outputs,
+                out_kernel,
+                1,
+                out_kernel // 2 * out_dilation,
+                out_dilation,
+                bias=out_bias,
+            ),
         )
         if init_std is not None:
             draw_weights(self.layers, init_std)
@@ -93,8 +110,27 @@ class DensityHead(nn.Module):
         density = scaled[: grid.size[0], : grid.size[1]] / self.density_scale
         prediction = self.codec.decode(density, grid)
         if self.peaks is not None:
-            prediction.points = self.peaks(prediction.density, grid)
+            prediction.points, prediction.scores = self.peaks(prediction.density, grid)
         return prediction
 
     def predict(self, pyramid: Sequence[Tensor], grids: Sequence[Grid]) -> list[Prediction]:
         return [self.decode(scaled, grid) for scaled, grid in zip(self(pyramid), grids)]
+
+
+@MODELS.register_module()
+class HeadFootHead(DensityHead):
+    """MVDet's image head: beside the heads, a map of the feet, where a dataset has boxes."""
+
+    outputs = 2
+
+    def loss(
+        self, pyramid: Sequence[Tensor], grid: Grid, labels: Sequence[Any]
+    ) -> dict[str, Tensor]:
+        heads, feet = ACTIVATIONS[self.activation](self.layers(pyramid[0]).float()).unbind(1)
+        with torch.autocast(heads.device.type, enabled=False):
+            losses = self.map_losses(heads, grid, labels)
+            if all(people.box_px is not None for people in labels):
+                bottoms = (np.c_[p.box_px[:, :, 0].mean(1), p.box_px[:, 1, 1]] for p in labels)
+                standing = [People.of_heads(at[grid.contains(at)]) for at in bottoms]
+                losses["loss_feet"] = self.map_losses(feet, grid, standing)["loss_map"]
+            return losses

@@ -3,6 +3,8 @@
 from collections.abc import Sequence
 from typing import Any
 
+import numpy as np
+import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
@@ -10,7 +12,7 @@ from crowdtool.geometry import Grid
 from crowdtool.models.codec import DensityCodec
 from crowdtool.models.losses.base import CountingLoss, cells_of
 from crowdtool.ops import unbalanced_ot_loss
-from crowdtool.ops.transport import GLOSS
+from crowdtool.ops.transport import GLOSS, Recipe
 from crowdtool.registry import MODELS
 
 
@@ -60,3 +62,34 @@ class GeneralizedLoss(CountingLoss):
     def one(self, density: Tensor, grid: Grid, people: Any) -> Tensor:
         points, unit = cells_of(people, grid, density), (self.unit or grid.extent[0]) / grid.cell
         return unbalanced_ot_loss(density, points, mass=1.0, unit=unit, recipe=self.recipe)
+
+
+def across_rays(points: Tensor, cameras: Tensor, growth: float) -> Tensor:
+    """(N, 2) MVOT's `shrink`: across the ray from each point's nearest camera, more when far."""
+    rays = points[:, None] - cameras
+    lengths = rays.norm(dim=2)
+    low, high = lengths.aminmax(dim=0)
+    nearest = torch.arange(len(points), device=points.device), lengths.argmin(1)
+    far, (x, y) = ((lengths - low) / (high - low + 1e-12))[nearest], F.normalize(rays[nearest]).T
+    return torch.stack([-y, x], 1) * (-(-growth * far).expm1()).sqrt()[:, None]
+
+
+@MODELS.register_module()
+class MahalanobisOTLoss(UnbalancedOTLoss):
+    """MVOT (Zhang et al., ECCV 2024): errors along a camera's ray cost more than those across it.
+
+    The variance across the ray is exp(`growth` x the distance from the camera, scaled to 0 to 1).
+    """
+
+    def __init__(self, growth: float = 0.05, tau: float = 1.0, **options: Any) -> None:
+        super().__init__(**options)
+        self.growth, self.recipe = growth, Recipe(tau=tau, gated=False)
+
+    def one(self, density: Tensor, grid: Grid, people: Any) -> Tensor:
+        points = cells_of(people, grid, density)
+        cameras = density.new_tensor(
+            grid.to_cells(np.array([c.centre_m[:2] for c in people.cameras]))
+        )
+        shrink = across_rays(points, cameras, self.growth) if len(points) else None
+        options: Any = {"mass": self.mass, "unit": self.unit / grid.cell, "recipe": self.recipe}
+        return unbalanced_ot_loss(self.mass * density, points, shrink=shrink, **options)

@@ -12,10 +12,16 @@ class FeaturePyramid(nn.Module):
     """A plain FPN, without activations, that returns its finest `outputs` levels.
 
     `norm` normalises each input cell first, for a backbone such as ConvNeXt that does not.
+    `kernel` is that of the outputs' convolutions; 0 leaves them out.
     """
 
     def __init__(
-        self, in_channels: Sequence[int], channels: int = 256, outputs: int = 1, norm: bool = False
+        self,
+        in_channels: Sequence[int],
+        channels: int = 256,
+        outputs: int = 1,
+        norm: bool = False,
+        kernel: int = 3,
     ) -> None:
         super().__init__()
         self.channels = (channels,) * outputs
@@ -23,7 +29,10 @@ class FeaturePyramid(nn.Module):
             nn.Sequential(LayerNorm2d(c) if norm else nn.Identity(), nn.Conv2d(c, channels, 1))
             for c in in_channels
         )
-        self.blends = nn.ModuleList(nn.Conv2d(channels, channels, 3, 1, 1) for _ in range(outputs))
+        self.blends = nn.ModuleList(
+            nn.Conv2d(channels, channels, kernel, 1, kernel // 2) if kernel else nn.Identity()
+            for _ in range(outputs)
+        )
 
     def forward(self, pyramid: Sequence[Tensor]) -> list[Tensor]:
         levels = [lateral(x) for lateral, x in zip(self.laterals, pyramid)]

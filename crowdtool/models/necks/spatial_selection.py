@@ -18,11 +18,12 @@ class SpatialSelection(nn.Module):
         self, in_channels: Sequence[int], width: int = 64, keep_scale: bool = False
     ) -> None:
         super().__init__()
-        self.channels, self.keep_scale = tuple(in_channels), keep_scale
+        self.channels, self.keep_scale = (in_channels[0],), keep_scale
         self.score = nn.Sequential(
             nn.Conv2d(in_channels[0], width, 1), nn.ReLU(), nn.Conv2d(width, 1, 1, bias=False)
         )
 
-    def forward(self, views: Tensor) -> Tensor:
-        """(V, C, h, w), all of one sample."""
-        return views * (self.score(views).softmax(0) * (len(views) if self.keep_scale else 1))
+    def forward(self, pyramid: Sequence[Tensor]) -> list[Tensor]:
+        """Each level is (V, C, h, w), all of one sample."""
+        views = pyramid[0]
+        return [views * (self.score(views).softmax(0) * (len(views) if self.keep_scale else 1))]

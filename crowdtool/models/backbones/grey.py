@@ -1,4 +1,4 @@
-"""MCNN's three columns (Zhang et al., CVPR 2016)."""
+"""Small networks on the grey image, trained from nothing."""
 
 from collections.abc import Sequence
 
@@ -18,7 +18,7 @@ COLUMNS = (
 
 @MODELS.register_module()
 class MultiColumn(nn.Module):
-    """Columns of convolutions on the grey image, with a pool after the first two, side by side."""
+    """MCNN's columns (Zhang et al., CVPR 2016), each with a pool after its first two layers."""
 
     strides = (4,)
 
@@ -39,3 +39,21 @@ class MultiColumn(nn.Module):
     def forward(self, images: Tensor) -> list[Tensor]:
         luma = grey(images)
         return [torch.cat([column(luma) for column in self.columns], 1)]
+
+
+@MODELS.register_module()
+class FCN7(nn.Sequential):
+    """The first four layers of FCN-7 (Kang and Chan, BMVC 2018), on the grey image."""
+
+    strides, channels = (4,), (32,)
+
+    def __init__(self) -> None:
+        super().__init__()
+        for a, b in ((1, 16), (16, 32)):
+            first, second = conv_relu(a, b, 5), conv_relu(b, b, 5)
+            self.extend(
+                [first, nn.LocalResponseNorm(5), second, nn.LocalResponseNorm(5), nn.MaxPool2d(2)]
+            )  # type: ignore[arg-type]
+
+    def forward(self, images: Tensor) -> list[Tensor]:
+        return [super().forward(grey(images))]

@@ -2,12 +2,11 @@
 
 from collections.abc import Sequence
 
-import numpy as np
 import torch
 from torch import Tensor, nn
 
 from crowdtool.geometry import Camera, Grid
-from crowdtool.models.necks.ground_projection import GroundSampler
+from crowdtool.models.fusion.sampler import GroundSampler, to_cameras_m
 from crowdtool.registry import MODELS
 
 
@@ -18,6 +17,8 @@ class ColumnFusion(nn.Module):
     A view is told its direction and its pixels per metre there. So it can check a person's size
     against the distance, which lets even one camera place people, and gauge their volume.
     """
+
+    local = True
 
     def __init__(
         self,
@@ -33,14 +34,12 @@ class ColumnFusion(nn.Module):
         self.judge = nn.Sequential(nn.ReLU(), nn.Linear(channels, channels), nn.ReLU())
         self.merge = nn.Sequential(nn.Linear(2 * channels + 1, channels), nn.ReLU())
 
-    def forward(self, views: Tensor, stride: int, cameras: Sequence[Camera], grid: Grid) -> Tensor:
-        """(V, C, h, w) features, one per `stride` pixels, to (1, channels, H, W) on `grid`."""
-        columns, seen = self.sampler(views, stride, cameras, grid, "stack")
-        optics = np.array([(*camera.centre_m, abs(camera.intrinsics[1, 1])) for camera in cameras])
-        eyes_m, focal_px = torch.tensor(optics, dtype=torch.float32, device=views.device)[
-            :, None, None
-        ].split(3, -1)
-        to_eye_m = eyes_m - torch.from_numpy(grid.world_points_m([1.0])[:, :, 0]).to(eyes_m)
+    def forward(
+        self, pyramid: Sequence[Tensor], stride: int, cameras: Sequence[Camera], grid: Grid
+    ) -> list[Tensor]:
+        columns, seen = self.sampler(pyramid[0], stride, cameras, grid, "stack")
+        to_eye_m = to_cameras_m(cameras, grid, 1.0, seen)
+        focal_px = to_eye_m.new_tensor([abs(c.intrinsics[1, 1]) for c in cameras]).view(-1, 1, 1, 1)
         distance_m = to_eye_m.square().sum(-1, keepdim=True).sqrt() + 1e-3
         zoom = (focal_px / distance_m / 40).log()  # 0 where a metre is 40 pixels
         geometry = torch.cat(
@@ -55,4 +54,4 @@ class ColumnFusion(nn.Module):
         )
         witnesses = shown.sum(0).clamp(min=1)
         pooled = torch.cat([judged.sum(0) / witnesses, judged.amax(0), 1 / witnesses], -1)
-        return self.merge(pooled)[None].permute(0, 3, 1, 2)
+        return [self.merge(pooled)[None].permute(0, 3, 1, 2)]

@@ -1,0 +1,1 @@
+"""From the pyramid of a rig's views to features on the ground."""

@@ -1,0 +1,90 @@
+"""Fusion that puts a fixed number of views side by side."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import torch
+from torch import Tensor, nn
+
+from crowdtool.geometry import Camera, Grid
+from crowdtool.models.fusion.sampler import (
+    GroundSampler,
+    check_views,
+    fold,
+    rig_coordinates,
+)
+from crowdtool.models.layers import (
+    conv_relu,
+)
+from crowdtool.registry import MODELS
+
+
+def _with_coordinates(views: Tensor, cameras: Sequence[Camera], grid: Grid) -> Tensor:
+    """(V, C, H, W) to (1, V C + 2, H, W)."""
+    at = rig_coordinates(cameras, grid, views).to(views.dtype)
+    return torch.cat([*views.permute(0, 2, 3, 1), at], 2)[None].permute(0, 3, 1, 2)
+
+
+@MODELS.register_module()
+class StackedViews(nn.Module):
+    """MVDet's (Hou et al., ECCV 2020), and with several heights 3DROM's (Qiu et al., ECCV 2022)."""
+
+    local = True
+
+    def __init__(
+        self,
+        in_channels: Sequence[int],
+        views: int,
+        channels: int = 512,
+        heights_m: Sequence[float] = (0.0,),
+    ) -> None:
+        super().__init__()
+        self.channels, self.views, self.sampler = (channels,), views, GroundSampler(heights_m)
+        self.merge = conv_relu(views * len(heights_m) * in_channels[0] + 2, channels, 3)
+        self.meaning = {"heights_m": list(heights_m)}
+
+    def forward(
+        self, pyramid: Sequence[Tensor], stride: int, cameras: Sequence[Camera], grid: Grid
+    ) -> list[Tensor]:
+        check_views(self, self.views, len(cameras))
+        lifted = fold(self.sampler(pyramid[0], stride, cameras, grid, "stack")[0])
+        return [self.merge(_with_coordinates(lifted, cameras, grid))]
+
+
+@MODELS.register_module()
+class StackedHomographies(nn.Module):
+    """SHOT (Song et al., ICCV 2021): each pixel chooses, softly, the height to be projected at."""
+
+    local = True
+
+    def __init__(
+        self,
+        in_channels: Sequence[int],
+        views: int,
+        channels: int = 512,
+        width: int = 128,
+        heights_m: Sequence[float] = (0.0, 0.1, 0.3, 0.6, 1.0),
+    ) -> None:
+        super().__init__()
+        self.channels, self.views, self.meaning = (channels,), views, {"heights_m": list(heights_m)}
+        self.samplers = nn.ModuleList(GroundSampler([height_m]) for height_m in heights_m)
+        self.narrow = nn.Sequential(
+            conv_relu(in_channels[0], width, 3, 2), conv_relu(width, width, 3, 2)
+        )
+        self.select = nn.Sequential(
+            conv_relu(width, width // 2, 1), nn.Conv2d(width // 2, len(heights_m), 1, bias=False)
+        )
+        self.per_height = nn.ModuleList(nn.Conv2d(width, width, 3, 1, 1) for _ in heights_m)
+        self.merge = conv_relu(views * width + 2, channels, 3)
+
+    def forward(
+        self, pyramid: Sequence[Tensor], stride: int, cameras: Sequence[Camera], grid: Grid
+    ) -> list[Tensor]:
+        check_views(self, self.views, len(cameras))
+        views = self.narrow(pyramid[0])
+        shares = self.select(views).softmax(1).split(1, 1)
+        lifted: Any = sum(
+            conv(fold(sampler(views * share, stride, cameras, grid, "stack")[0]))
+            for sampler, conv, share in zip(self.samplers, self.per_height, shares)
+        )
+        return [self.merge(_with_coordinates(lifted, cameras, grid))]

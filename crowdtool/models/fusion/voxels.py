@@ -1,0 +1,65 @@
+"""Fusion through a volume of features."""
+
+from collections.abc import Sequence
+from itertools import pairwise
+
+from torch import Tensor, nn
+
+from crowdtool.geometry import Camera, Grid
+from crowdtool.models.fusion.sampler import (
+    GroundSampler,
+    check_views,
+    fold,
+    side_by_side,
+)
+from crowdtool.models.layers import (
+    normed_block,
+)
+from crowdtool.registry import MODELS
+
+
+@MODELS.register_module()
+class VoxelFusion(nn.Module):
+    """Samples a column of voxels, applies 3D convolutions, and folds the heights into channels.
+
+    That is 3DCounting's (Zhang and Chan, AAAI 2020). With `compress`, it is TrackTacular's (Teepe
+    et al., CVPR 2024 workshops), and with one height and no `widths` too, EarlyBird's.
+
+    Args:
+        views: put this many side by side. None takes the mean of any number.
+        widths, kernel: of the 3D convolutions, along rows, columns and height.
+        compress: (hidden, out) widths of a 2D block, with an instance norm, that follows.
+    """
+
+    def __init__(
+        self,
+        in_channels: Sequence[int],
+        heights_m: Sequence[float],
+        views: int | None = None,
+        widths: Sequence[int] = (),
+        kernel: tuple[int, int, int] = (3, 3, 3),
+        compress: Sequence[int] | None = None,
+    ) -> None:
+        super().__init__()
+        self.views, self.sampler = views, GroundSampler(heights_m)
+        self.meaning, sizes = (
+            {"heights_m": list(heights_m)},
+            [in_channels[0] * (views or 1), *widths],
+        )
+        self.layers, half = nn.Sequential(), (kernel[0] // 2, kernel[1] // 2, kernel[2] // 2)
+        for a, b in pairwise(sizes):
+            nn.init.kaiming_normal_((conv := nn.Conv3d(a, b, kernel, 1, half)).weight)
+            self.layers.extend([conv, nn.ReLU()])  # type: ignore[arg-type]
+        folded = sizes[-1] * len(heights_m)
+        self.compress = normed_block(folded, *compress) if compress else nn.Identity()
+        self.channels = (compress[1] if compress else folded,)
+
+    def forward(
+        self, pyramid: Sequence[Tensor], stride: int, cameras: Sequence[Camera], grid: Grid
+    ) -> list[Tensor]:
+        if self.views is None:
+            volume = self.sampler(pyramid[0], stride, cameras, grid, "mean")[0][None]
+        else:
+            check_views(self, self.views, len(cameras))
+            volume = side_by_side(self.sampler(pyramid[0], stride, cameras, grid, "stack")[0])
+        return [self.compress(fold(self.layers(volume)))]

@@ -1,0 +1,1 @@
+"""From a site's cameras to people and load in each of its zones."""

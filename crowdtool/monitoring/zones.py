@@ -1,0 +1,108 @@
+"""From maps of the ground to each zone's people and load."""
+
+from dataclasses import dataclass
+
+import cv2
+import numpy as np
+import shapely
+
+from crowdtool.geometry import Grid
+from crowdtool.monitoring.floor import Maps
+from crowdtool.monitoring.site import USES, Zone, within
+from crowdtool.readout import TYPICAL_L, spread
+
+KN_PER_KG = 9.80665e-3
+PATCH_M = 2.0
+LEAST_SEEN = 0.95  # of a zone; with less, its reading is unknown
+_MASS_SPREAD = 0.27  # one person's deviation from the mean mass, as a share of it
+_Z_90 = 1.645
+
+
+@dataclass(frozen=True)
+class Estimate:
+    """With an interval meant to hold the truth 9 times in 10."""
+
+    value: float
+    low: float
+    high: float
+
+    def times(self, factor: float) -> "Estimate":
+        return Estimate(self.value * factor, self.low * factor, self.high * factor)
+
+
+@dataclass(frozen=True)
+class Measure:
+    """Of a zone that is not `known`, the figures count only the part that is seen."""
+
+    seen_share: float
+    people_per_m2: Estimate
+    kg_per_m2: Estimate
+    patch_people_per_m2: float
+    patch_kg_per_m2: float
+    patch_m: tuple[float, float]  # the middle of the most crowded
+
+    @property
+    def known(self) -> bool:
+        return self.seen_share >= LEAST_SEEN
+
+
+def level_of_service(use: str, people_per_m2: float) -> str:
+    return "ABCDEF"[np.searchsorted(USES[use], people_per_m2, "right")]
+
+
+class ZoneCells:
+    """A zone as the share of each cell that it covers, within its own window of the ground."""
+
+    def __init__(self, zone: Zone, ground: Grid) -> None:
+        outline, corners = zone.outline, ground.to_cells(zone.corners_m[:, :2])
+        (left, top), (right, bottom) = (
+            np.floor(corners.min(0)).astype(int),
+            np.ceil(corners.max(0)).astype(int),
+        )
+        self.window, self.area_m2 = (slice(top, bottom), slice(left, right)), outline.area
+        self.grid = ground.window(top, left, bottom - top, right - left)
+        centres_m = self.grid.world_points_m([0])[:, :, 0, :2]
+        self.shares = within(outline, centres_m).astype(float)
+        edge = within(outline.boundary.buffer(ground.cell), centres_m)
+        cells = shapely.box(
+            *(centres_m[edge] - ground.cell / 2).T, *(centres_m[edge] + ground.cell / 2).T
+        )
+        self.shares[edge] = shapely.area(shapely.intersection(cells, outline)) / ground.cell**2
+        self.patch_m2 = self._in_patches(self.shares) * ground.cell**2
+
+    def _in_patches(self, cells: np.ndarray) -> np.ndarray:
+        side = round(PATCH_M / self.grid.cell)
+        return cv2.boxFilter(
+            cells, -1, (side, side), normalize=False, borderType=cv2.BORDER_CONSTANT
+        )
+
+    def _worst_patch(self, amounts: np.ndarray) -> tuple[float, np.ndarray]:
+        # A sliver of a patch at a corner would read one person as a crush.
+        per_m2 = self._in_patches(amounts) / np.maximum(self.patch_m2, 0.75 * self.patch_m2.max())
+        row, col = np.unravel_index(per_m2.argmax(), per_m2.shape)
+        return float(per_m2[row, col]), self.grid.from_cells(np.array([col, row]))
+
+    def measure(self, maps: Maps, mean_mass_kg: float | None = None) -> Measure:
+        """Integrates the maps. Nothing is counted from peaks, which merge in a crowd."""
+        weights = self.shares * maps.seen[self.window]
+        share, people = float(weights.sum() / self.shares.sum()), weights * maps.people[self.window]
+        kg = weights * maps.kg[self.window] if mean_mass_kg is None else people * mean_mass_kg
+        more, more_kg = (
+            margin * unit * spread((weights * doubts[self.window]).sum())
+            for margin, unit, doubts in zip(maps.margins, (1, TYPICAL_L), maps.doubts)
+        )
+        if mean_mass_kg is not None:
+            more_kg = mean_mass_kg * np.hypot(more, _Z_90 * _MASS_SPREAD * np.sqrt(people.sum()))
+        (patch, at_m), (patch_kg, _) = self._worst_patch(people), self._worst_patch(kg)
+
+        def per_m2(total: float, margin: float, worst: float) -> Estimate:
+            # A little unseen floor is taken to be like the rest: at least empty, at most the worst.
+            value, low, high = (
+                np.array([total, max(total - margin, 0), total + margin]) / self.area_m2
+            )
+            if share >= LEAST_SEEN:
+                value, high = value / share, max(high + (1 - share) * worst, high / share)
+            return Estimate(float(value), float(low), float(high))
+
+        totals = per_m2(people.sum(), more, patch), per_m2(kg.sum(), more_kg, patch_kg)
+        return Measure(share, *totals, patch, patch_kg, tuple(at_m.tolist()))
