@@ -10,6 +10,7 @@ import sys
 import traceback
 from dataclasses import replace
 from functools import partial
+from unittest.mock import patch
 
 import numpy as np
 import projection
@@ -17,11 +18,15 @@ import torch
 import transport
 from splat import RADIUS, SIGMA, scatter_conv2d
 from timing import compare
+from zoo import FAMILIES
 
 from crowdtool.bodies import load_body
+from crowdtool.datasets import RenderedImages, RenderedRigs
 from crowdtool.engine.config import load_config
 from crowdtool.geometry import Camera, Grid
-from crowdtool.ops import project_views, splat_gaussians
+from crowdtool.ops import project_views, splat_gaussians, unbalanced_ot_loss
+from crowdtool.ops.transport import GLOSS
+from crowdtool.ops.transport.balanced import cell_potentials
 from crowdtool.registry import MODELS, OPTIM_WRAPPERS
 from crowdtool.structures import CrowdSample, GroundPeople, People, RigSample
 
@@ -65,15 +70,18 @@ def check_splat(device, timed):
 
 
 def check_projection(device, timed):
-    for reduce, channels, dtype in (
-        ("max", 70, torch.float32),
-        ("max", 3, torch.bfloat16),
-        ("mean", 1, torch.float64),
-        ("stack", 17, torch.float32),
+    for reduce, channels, dtype, rows in (
+        ("max", 70, torch.float32, 7),
+        ("max", 3, torch.bfloat16, 7),
+        ("mean", 1, torch.float64, 7),
+        ("stack", 17, torch.float32, 7),
+        ("sum", 2, torch.float32, 0),
     ):
-        features = torch.randn(3, channels, 9, 13, dtype=dtype, requires_grad=True)
-        grid, valid = torch.rand(3, 2, 7, 5, 2) * 2.4 - 1.2, torch.rand(3, 2, 7, 5) < 0.7
-        weights, results = torch.rand(3, 2, 7, 5, requires_grad=True), []
+        features = torch.randn(
+            3, channels, 13, 9, dtype=dtype
+        ).mT.requires_grad_()  # not contiguous
+        grid, valid = torch.rand(3, 2, rows, 5, 2) * 2.4 - 1.2, torch.rand(3, 2, rows, 5) < 0.7
+        weights, results = torch.rand(3, 2, rows, 5, requires_grad=True), []
         for place, backend in (("cpu", "reference"), (device, "cuda")):
             moved = [tensor.to(place) for tensor in (features, grid, valid, weights)]
             ground = project_views(*moved, reduce, backend=backend)
@@ -92,6 +100,28 @@ def check_projection(device, timed):
 
 
 def check_transport(device, timed):
+    quick = GLOSS._replace(scaling=0.2)
+    for people, dtype, shrunk in (
+        (0, torch.float32, 0),
+        (3, torch.bfloat16, 0),
+        (5, torch.float32, 1),
+    ):
+        density = (torch.rand(7, 11) + 0.1).to(dtype).T.requires_grad_()  # not contiguous
+        points, shrink, results = (
+            7 * torch.rand(people, 2),
+            0.7 * shrunk * torch.rand(people, 2),
+            [],
+        )
+        for place, backend in (("cpu", "reference"), (device, "cuda")):
+            options = dict(
+                mass=8.0, unit=11.0, recipe=quick, shrink=shrink.to(place), backend=backend
+            )
+            loss = unbalanced_ot_loss(density.to(place), points.to(place), **options)
+            results.append((loss, *torch.autograd.grad(loss, density)))
+        close(*results, rtol=2e-2, atol=2e-3)
+    shares, points = torch.rand(9, 13).double() / 58, 9 * torch.rand(6, 2)
+    on_device = cell_potentials(shares.to(device), points.to(device), 0.3, backend="cuda")
+    close(on_device, cell_potentials(shares, points, 0.3), rtol=1e-5, atol=1e-5)
     cases = [(kind, 200, 500) for kind in ("flat", "peaked", "clustered")] + [
         ("flat", 67, 1),
         ("peaked", 200, 5000),
@@ -168,12 +198,34 @@ def check_model(name, device, timed):
             loss = torch.stack(list(loss.values()))
             results.append((loss, model.test_step(batch)[0].prediction.density))
     close(*results, rtol=2e-2, atol=1e-4)
-    crop = config.get("crops", config.train_dataloader.dataset).pipeline[0].size
+    crop = (config.train_dataloader.dataset.get("pipeline") or config.crops.pipeline)[0].size
     batch = samples(config.train_dataloader.batch_size, (crop, crop)) if timed else batch
     check_steps(name, model, batch, samples(1, (1080, 1920)), timed)
 
 
+def check_zoo(device, timed):
+    """A mixed-precision step and a prediction of every light method, on a tiny simulation."""
+    images = RenderedImages("tiny", split="train", bodies=True)
+    rigs = RenderedRigs("rig_tiny", split="train", min_side_m=0, cell_m=0.8)
+    rig, image = rigs[0], max(images, key=lambda sample: sample.labels.count)
+    names = FAMILIES["counting"] + FAMILIES["volume"] + FAMILIES["rigs"]
+    for name in names if timed else names[::20]:
+        model = MODELS.build(load_config(name).model).to(device)
+        batch = [replace(rig, views=rig.views[:5]) if hasattr(model, "fusion") else image]
+        with torch.autocast(device, torch.bfloat16):
+            loss = sum(model(**model.data_preprocessor(batch), mode="loss").values())
+        loss.backward()
+        with torch.no_grad():
+            assert loss.isfinite() and model.eval().test_step(batch)[0].prediction, name
+
+
+def plain(function):
+    """With torch's own operators in place of our kernels."""
+    return patch("crowdtool.ops.backends._HAS_TRITON", False)(function)
+
+
 def check_steps(name, model, batch, test_batch, timed):
+    steps = []
     for wrapper in ("OptimWrapper", "AmpOptimWrapper" if timed else "CpuAmpOptimWrapper"):
         optimizer = torch.optim.AdamW(model.parameters(), lr=1e-5, fused=True)
         step = partial(
@@ -182,11 +234,15 @@ def check_steps(name, model, batch, test_batch, timed):
             OPTIM_WRAPPERS.build(dict(type=wrapper, optimizer=optimizer)),
         )
         assert step()["loss"].isfinite()
-        if timed:
-            compare(f"{name}, training step with {wrapper}", step)
+        steps.append(step)
     if timed:
+        full, mixed = steps
+        compare(
+            f"{name}, training step with --amp", mixed, fp32=full, plain_fp32=plain(lambda: full())
+        )
         with torch.no_grad():
-            compare(f"{name}, prediction", partial(model.eval().test_step, test_batch))
+            predict = partial(model.eval().test_step, test_batch)
+            compare(f"{name}, prediction", predict, plain=plain(lambda: predict()))
 
 
 def main():
@@ -202,7 +258,11 @@ def main():
     print(torch.cuda.get_device_name() if timed else "Dry run on the CPU", torch.__version__)
     models = ["steerer_v", "gauge", *["steerer_v_hrnet_w48"] * timed]
     checks = {"splat": check_splat, "projection": check_projection, "transport": check_transport}
-    checks |= {"body": check_body, "light_small": partial(check_rig_model, "light_small")}
+    checks |= {
+        "body": check_body,
+        "zoo": check_zoo,
+        "light_small": partial(check_rig_model, "light_small"),
+    }
     checks |= {"gauge_multiview": partial(check_rig_model, "gauge_multiview")}
     checks |= {"baseline": partial(check_rig_model, "baseline")} if timed else {}
     checks |= {name: partial(check_model, name) for name in models}

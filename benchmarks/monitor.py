@@ -116,7 +116,8 @@ def score(rows, coefficients):
     cameras, far, known, truth, value, low, high = map(np.array, zip(*table))
     print("Pairs are density / load.")
     print(
-        "| Cameras | People per m² | Readings | Unknown | Mean error | Bias | Coverage | 20% over: alarm or unknown | At half: neither |"
+        "| Cameras | People per m² | Readings | Unknown | Mean error | Bias | Coverage "
+        "| 20% over: alarm or unknown | At half: neither |"
     )
     for views in (1, 2, 3):
         for least, most in ((0.5, 2), (2, 4), (4, 6.01), (0.5, 5), (2, 6.01)):
@@ -161,7 +162,8 @@ def speed(seconds):
         if (done := before - started > seconds) or step in (10, 100, 1000):
             peak_mb = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1e3
             print(
-                f"{step + 1} readings of four 720p views: {1 / np.median(times):.1f} a second, peak {peak_mb:.0f} MB"
+                f"{step + 1} readings of four 720p views: {1 / np.median(times):.1f} a second, "
+                f"peak {peak_mb:.0f} MB"
             )
         if done:
             return
@@ -176,6 +178,4 @@ if __name__ == "__main__":
         print("HIDDEN =", coefficients := fit(rows) if task == "fit" else HIDDEN)
         score(rows, coefficients)
         for name in dict.fromkeys(name for name, _ in health):
-            print(
-                f"{name}: {health[name, True]} of {health[name, True] + health[name, False]} pictures rejected"
-            )
+            print(f"{name}: {health[name, True]} pictures rejected, {health[name, False]} accepted")

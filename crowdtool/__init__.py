@@ -2,7 +2,11 @@
 
 from typing import Any
 
+from crowdtool.caches import ensure_writable_caches
+
 __version__ = "0.1.0"
+
+ensure_writable_caches()
 
 
 def __getattr__(name: str) -> Any:

@@ -13,6 +13,7 @@ import orjson
 from crowdtool.errors import InputError
 
 MAX_TEXT_BYTES = 256 * 2**20
+_NUMBERED = re.compile(r"[^.]*?(\d+)(\.[^.]+)?")
 
 
 @contextmanager
@@ -58,6 +59,11 @@ def replacing(path: Path) -> Iterator[Path]:
     try:
         yield temporary
         os.replace(temporary, path)
+    except OSError as error:
+        cause = error.strerror or error
+        raise InputError(
+            f"{path}: cannot be written ({cause}). Earlier files are untouched."
+        ) from error
     finally:
         temporary.unlink(missing_ok=True)
 
@@ -83,11 +89,13 @@ def files_under(folder: Path, suffixes: Sequence[str]) -> list[Path]:
 
 def numbered(folder: Path, suffixes: Sequence[str]) -> dict[int, Path]:
     """A folder's entries with these suffixes, by the number that ends each name."""
-    found: dict[int, Path] = {}
-    for path in folder.iterdir():
-        number = re.fullmatch(r"[^.]*?(\d+)", path.stem)
-        if number and path.suffix.lower() in suffixes:
-            other = found.setdefault(int(number[1]), path)
-            if other != path:
-                raise InputError(f"{other} and {path} have the same number. Keep one of them.")
-    return dict(sorted(found.items()))
+    found: dict[int, str] = {}
+    for name in os.listdir(folder):
+        number = _NUMBERED.fullmatch(name)
+        if number and (number[2] or "").lower() in suffixes:
+            other = found.setdefault(int(number[1]), name)
+            if other != name:
+                raise InputError(
+                    f"{folder / other} and {name} have the same number. Keep one of them."
+                )
+    return {number: folder / found[number] for number in sorted(found)}

@@ -1,6 +1,12 @@
 """Registries of swappable components. Each imports its modules on first use."""
 
+from typing import Any
+
 from mmengine import registry as root
+
+from crowdtool.plugins import load_plugins, refuse_upstream
+
+refuse_upstream("onedl-mmengine", "mmengine", "mmengine-lite")
 
 
 def _child(parent: root.Registry, *modules: str) -> root.Registry:
@@ -19,3 +25,12 @@ OPTIM_WRAPPERS = _child(root.OPTIM_WRAPPERS, "engine.optim")
 OPTIM_WRAPPER_CONSTRUCTORS = _child(root.OPTIM_WRAPPER_CONSTRUCTORS, "engine.optim")
 VISBACKENDS = _child(root.VISBACKENDS, "visualization")
 PARAM_SCHEDULERS = _child(root.PARAM_SCHEDULERS, "engine.optim")
+
+
+def components() -> dict[str, dict[str, Any]]:
+    """Every class of ours and of the plugins, by registry and name."""
+    load_plugins()
+    found = {name: known for name, known in globals().items() if isinstance(known, root.Registry)}
+    for known in found.values():
+        known.import_from_location()
+    return {name: dict(known.module_dict) for name, known in found.items()}

@@ -14,6 +14,7 @@ from crowdtool.cli import main
 from crowdtool.images import write_jpeg
 from crowdtool.monitoring.site import read_site, within
 from crowdtool.monitoring.zones import KN_PER_KG
+from crowdtool.simulation.places.place import build_place
 from crowdtool.simulation.recipe import preset
 from crowdtool.simulation.simulator import FrameId, Simulator
 
@@ -45,7 +46,10 @@ def record(folder, seconds):
     simulator = Simulator(
         preset("rig_packed", places="footbridge", people=(20, 240), **deck, **lens), seed=7
     )
-    crowds = []
+    # The simulator would make the bridge wide enough for cameras at its sides, which we do not use.
+    bridge = build_place(np.random.default_rng(1), "footbridge", 25, 2.3, np.zeros((0, 2)))
+    scene = simulator.scene(0)._replace(place=bridge)
+    simulator.scene, crowds = lambda number: scene, []
     for second in range(seconds):
 
         def arrived(at_m, share=second / (seconds - 1)):  # the east fills first

@@ -9,12 +9,13 @@ import torch
 
 from crowdtool.datasets import AnthroposV, SynMVCrowd
 from crowdtool.datasets.transforms.geometric import crop
-from crowdtool.engine.config import load_config, packaged_configs
+from crowdtool.engine.config import load_config
+from crowdtool.engine.config_files import packaged_configs
 from crowdtool.geometry import Grid
 from crowdtool.registry import MODELS, TRANSFORMS
 from crowdtool.structures import CrowdSample
 
-PROJECTS = sorted((Path(__file__).parents[1] / "projects").glob("*/configs/*.py"))
+PROJECTS = sorted((Path(__file__).parents[1] / "projects").glob("**/configs/*.py"))
 CONFIGS = {Path(name).stem: load_config(name) for name in [*packaged_configs(), *PROJECTS]}
 # Configs that differ only in their data share a model.
 DISTINCT = {repr(config.model): name for name, config in CONFIGS.items()}

@@ -9,7 +9,8 @@ from scipy.spatial.distance import cdist
 
 from crowdtool.datasets import SynMVCrowd
 from crowdtool.engine.checkpoints import read_checkpoint
-from crowdtool.engine.config import load_config, packaged_configs
+from crowdtool.engine.config import load_config
+from crowdtool.engine.config_files import packaged_configs
 from crowdtool.evaluation.matching import match_nearest
 from crowdtool.geometry import Grid
 from crowdtool.models import GroundProjection, MassPeaks, RelativePeaks, SpatialSelection

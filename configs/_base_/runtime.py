@@ -8,5 +8,6 @@ default_hooks = dict(
     report=dict(type="ReportHook"),
 )
 log_processor = dict(window_size=50, num_digits=3)
+find_unused_parameters = True  # on several devices: a crop without people trains fewer layers
 val_cfg = dict()
 test_cfg = dict()

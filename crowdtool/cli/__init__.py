@@ -3,50 +3,30 @@
 import argparse
 import sys
 from collections.abc import Sequence
+from importlib import import_module
 
 from crowdtool import __version__
-from crowdtool.cli import (
-    browse,
-    calibrate,
-    export,
-    finetune,
-    monitor,
-    predict,
-    report,
-    score,
-    simulate,
-    test,
-    train,
-)
 from crowdtool.errors import InputError
 
-_COMMANDS = (
-    predict,
-    calibrate,
-    monitor,
-    finetune,
-    train,
-    test,
-    report,
-    simulate,
-    score,
-    browse,
-    export,
-)
+_COMMANDS = "predict calibrate monitor finetune train test report simulate score browse export list"
 
 
-def main(argv: Sequence[str] | None = None) -> int:
+def build_parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(
         prog="crowdtool", description="Crowd counting, localization and body-volume estimation."
     )
     parser.add_argument("--version", action="version", version=f"crowdtool {__version__}")
     commands = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
-    for module in _COMMANDS:
-        name = module.__name__.rpartition(".")[2]
+    for name in _COMMANDS.split():
+        module = import_module(f"crowdtool.cli.{name}")
         command = commands.add_parser(name, help=module.__doc__, description=module.__doc__)
         module.add_arguments(command)
         command.set_defaults(run=module.run)
-    args = parser.parse_args(argv)
+    return parser
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    args = build_parser().parse_args(argv)
     try:
         args.run(args)
     except (InputError, OSError) as error:

@@ -34,7 +34,7 @@ def run(args: Namespace) -> None:
     draws = SeededSampler(dataset, config.randomness.seed or 0, epoch_size=args.count)
     for number, draw in enumerate(tqdm(draws, "Drawing", delay=2)):
         sample = dataset[draw]
-        if codec is None:  # the model learns from the points themselves
+        if codec is None or not hasattr(model.head, "map_grid"):  # it learns from the points
             picture = draw_result(sample)
         else:
             grid = model.head.map_grid(model.grid(sample))

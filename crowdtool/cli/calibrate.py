@@ -48,10 +48,12 @@ def _from_points(args: Namespace) -> None:
     camera, worst = fit.camera, fit.left_out_m.argmax()
     x, y, z = camera.centre_m
     print(
-        f"The camera is at x {x:.2f}, y {y:.2f}, {z:.2f} m high, with a focal length of {camera.intrinsics[0, 0]:.0f} pixels."
+        f"The camera is at x {x:.2f}, y {y:.2f}, {z:.2f} m high, "
+        f"with a focal length of {camera.intrinsics[0, 0]:.0f} pixels."
     )
     print(
-        f"Leave-one-out error: mean {fit.left_out_m.mean():.2f} m, worst {fit.left_out_m[worst]:.2f} m (point {worst + 1})."
+        f"Leave-one-out error: mean {fit.left_out_m.mean():.2f} m, "
+        f"worst {fit.left_out_m[worst]:.2f} m (point {worst + 1})."
     )
     if fit.left_out_m.mean() > 0.25:
         print("That is coarse. Check that point, and add more across the zones.")

@@ -69,6 +69,4 @@ def run(args: Namespace) -> None:
         finally:
             if board.busiest is not None:
                 board.write_report(out / "report.html", args.save_frames)
-                print(
-                    f"{board.history.readings} readings are in {log.path}. See {out / 'report.html'}"
-                )
+                print(f"{board.history.readings} readings are in {log.path}, beside report.html")

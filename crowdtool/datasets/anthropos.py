@@ -2,6 +2,7 @@
 
 import logging
 import re
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
@@ -10,6 +11,7 @@ from mmengine.logging import print_log
 
 from crowdtool.datasets.image_dataset import ImageDataset
 from crowdtool.datasets.labels import label_array, short_lived
+from crowdtool.datasets.paths import PackedPaths
 from crowdtool.datasets.simulated import provenance, resolve
 from crowdtool.errors import InputError, check_choice
 from crowdtool.files import read_json, read_text, reading
@@ -19,7 +21,7 @@ from crowdtool.registry import DATASETS
 from crowdtool.simulation import layout
 from crowdtool.structures import People
 
-_FRAME = re.compile(r'"?(.+?/\d+\.(?:jpe?g|png|bmp|webp))(?:["\s,;].*)?', re.IGNORECASE)
+_FRAME = re.compile(r'"?(.+?/(\d+)\.(?:jpe?g|png|bmp|webp))(?:["\s,;].*)?', re.IGNORECASE)
 
 
 @DATASETS.register_module()
@@ -70,7 +72,7 @@ class AnthroposV(ImageDataset):
     def metainfo(self) -> dict[str, Any]:
         return super().metainfo | self.provenance
 
-    def list_frames(self) -> list[Path]:
+    def list_frames(self) -> Sequence[Path]:
         self.provenance = provenance(self.root)
         listing = layout.list_path(self.root, self.split)
         if not listing.is_file():
@@ -78,15 +80,15 @@ class AnthroposV(ImageDataset):
         images = []
         for number, line in enumerate(read_text(listing, "frame list").splitlines(), start=1):
             if match := _FRAME.fullmatch(line.strip().replace("\\", "/")):
-                images.append(self.root / "images" / match[1].lstrip("/"))
+                frame = int(match[2])
+                if not self.even_frames or (frame % 2 == 0 and frame < 850):
+                    images.append(match[1].lstrip("/"))
             elif line.strip(" \t,;"):
                 raise InputError(
                     f"{listing}, line {number}: expected an image such as "
                     f"seq/img1/000012.jpg, got {line[:60]!r}. Correct or remove the line."
                 )
-        if self.even_frames:
-            return [path for path in images if int(path.stem) % 2 == 0 and int(path.stem) < 850]
-        return images
+        return PackedPaths(images, self.root / "images")
 
     def open_labels(self, image: Path) -> Any:
         return read_json(layout.label_path(self.root, image), "label file")

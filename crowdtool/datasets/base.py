@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 from torch.utils.data import Dataset
 
+from crowdtool.datasets.paths import PackedPaths
 from crowdtool.datasets.sampler import Draw
 from crowdtool.errors import InputError, check_choice
 from crowdtool.files import numbered
@@ -61,16 +62,19 @@ class CrowdDataset(Dataset[Any], ABC):
         if not self.root.is_dir():
             raise self.missing(self.root)
         self.frames = self.list_frames()
-        if not self.frames:
+        if not len(self.frames):
             raise InputError(f"{self.root}: the {split} split has no frames. {self.how_to_get}")
         if not 0 < share <= 1:
             raise InputError(f"share is {share}: give a fraction above 0 and up to 1.")
-        kept = max(round(share * len(self.frames)), 1)
-        self.frames = [self.frames[i * len(self.frames) // kept] for i in range(kept)]
+        if share < 1:
+            kept = max(round(share * len(self.frames)), 1)
+            self.frames = [self.frames[i * len(self.frames) // kept] for i in range(kept)]
+        if isinstance(self.frames, list) and isinstance(self.frames[0], Path):
+            self.frames = PackedPaths(self.frames)
         self.target_domain, self.unlabelled = target_domain, unlabelled
 
     @abstractmethod
-    def list_frames(self) -> list[Any]:
+    def list_frames(self) -> Sequence[Any]:
         """This split's frames, in a fixed order."""
 
     @abstractmethod
@@ -122,7 +126,7 @@ class CrowdDataset(Dataset[Any], ABC):
             "short_side": self.short_side and list(self.short_side),
         }
 
-    def frames_for_means(self) -> list[Any]:
+    def frames_for_means(self) -> Sequence[Any]:
         return self.frames[:: -(-len(self.frames) // self.most_for_means)]
 
     def mean_volumes(self) -> dict[str, float]:

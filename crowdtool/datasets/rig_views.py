@@ -38,11 +38,15 @@ class RigViews(CrowdDataset):
         super().__init__(self.rig.root, split, **options)
         self.epoch_size = max(round(epoch_share * len(self)), 1)
 
-    def list_frames(self) -> list[Any]:
-        return [(frame, view) for frame in self.rig.frames for view in self.rig.list_views(frame)]
+    def list_frames(self) -> Any:
+        """(N, 2) the index of a frame, and of one of its views."""
+        counts = [len(self.rig.list_views(frame)) for frame in self.rig.frames]
+        views = np.concatenate([np.arange(count) for count in counts])
+        return np.column_stack([np.repeat(np.arange(len(counts)), counts), views])
 
     def load(self, index: int, rng: np.random.Generator | None) -> CrowdSample:
-        labels = self.rig.read_view(*self.frames[index])
+        frame, view = self.rig.frames[self.frames[index][0]], self.frames[index][1]
+        labels = self.rig.read_view(frame, self.rig.list_views(frame)[view])
         if labels.head_px is None:
             raise InputError(f"{labels.image} has no heads labelled in the image.")
         try:

@@ -1,5 +1,6 @@
 """Checkpoints that cannot run code and are never left half-written."""
 
+import io
 import os
 import pickle
 from pathlib import Path
@@ -50,8 +51,10 @@ def download_checkpoint(url: str, map_location: Any = "cpu", **_: Any) -> dict[s
 
 
 def write_checkpoint(path: Path, checkpoint: dict[str, Any]) -> None:
+    # Through memory, because torch's writer hides why a write failed.
+    torch.save({"format_version": FORMAT_VERSION, **checkpoint}, content := io.BytesIO())
     with replacing(path) as temporary, temporary.open("wb") as file:
-        torch.save({"format_version": FORMAT_VERSION, **checkpoint}, file)
+        file.write(content.getbuffer())
         file.flush()
         os.fsync(file.fileno())
 

@@ -1,13 +1,11 @@
-"""Finding, overriding and checking a config before any long work starts."""
+"""Overriding and checking a config before any long work starts."""
 
 import hashlib
 import inspect
 import json
 import re
-import sys
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
@@ -15,8 +13,8 @@ from mmengine import registry as mmengine_registry
 from mmengine.config import Config
 
 from crowdtool import registry
+from crowdtool.engine.config_files import find_config, read_config_file
 from crowdtool.errors import InputError, check_choice, did_you_mean
-from crowdtool.files import reading
 
 DATALOADERS = ("train_dataloader", "val_dataloader", "test_dataloader")
 # Keys that the runner reads although a config need not have them.
@@ -27,48 +25,9 @@ _OPTIONAL_KEYS = (
 )
 
 
-def packaged_configs() -> dict[str, Path]:
-    """By name, such as "steerer_v" or "counting/steerer_light_shb"."""
-    spec = find_spec("crowdtool.configs")
-    assert spec is not None and spec.origin is not None
-    root = Path(spec.origin).parent
-    paths = (path.relative_to(root) for path in sorted(root.rglob("*.py")))
-    return {
-        path.with_suffix("").as_posix(): root / path
-        for path in paths
-        if not path.as_posix().startswith("_")
-    }
-
-
-def find_config(name: str | Path) -> Path:
-    if Path(name).is_file():
-        return Path(name)
-    packaged = packaged_configs()
-    key = Path(name).as_posix().removeprefix("configs/").removesuffix(".py")
-    matches = [path for known, path in packaged.items() if key in (known, path.stem)]
-    if len(matches) != 1:
-        raise InputError(f"There is no config '{name}'. {did_you_mean(key, packaged)}")
-    return matches[0]
-
-
-@contextmanager
-def _importable(folders: list[Path]) -> Iterator[None]:
-    sys.path += map(str, folders)
-    try:
-        yield
-    finally:
-        for folder in folders:
-            sys.path.remove(str(folder))
-
-
 def load_config(name: str | Path, overrides: dict[str, Any] | None = None) -> Config:
     """Read a config file or a packaged config, and apply dotted `overrides`."""
-    path = find_config(name)
-    # As for a script, modules beside a config can be imported; so can those beside its configs/.
-    folder = path.resolve().parent
-    beside = [folder, folder.parent] if folder.name == "configs" else [folder]
-    with reading(path, "config"), _importable(beside):
-        config = Config.fromfile(path)
+    config = read_config_file(path := find_config(name))
     for key, value in (overrides or {}).items():
         # mmengine would accept any key, and a misspelt data_root would train on other data.
         top = key.split(".")[0]
@@ -134,20 +93,25 @@ def building(config: Config) -> Iterator[None]:
 def _components() -> dict[str, list[Any]]:
     """Every registered class by name, mmengine's included."""
     found: dict[str, list[Any]] = {}
-    for module in (registry, mmengine_registry):
-        for known in vars(module).values():
-            if isinstance(known, mmengine_registry.Registry):
-                known.import_from_location()
-                for name, component in known.module_dict.items():
-                    found.setdefault(name, []).append(component)
+    theirs = (
+        r for r in vars(mmengine_registry).values() if isinstance(r, mmengine_registry.Registry)
+    )
+    for known in (*registry.components().values(), *map(_imported, theirs)):
+        for name, component in known.items():
+            found.setdefault(name, []).append(component)
     return found
+
+
+def _imported(known: mmengine_registry.Registry) -> dict[str, Any]:
+    known.import_from_location()
+    return known.module_dict
 
 
 def _settings(component: Any) -> set[str] | None:
     """The keyword arguments that a class takes, following `**options`; None if it takes any."""
     names: set[str] = set()
     for owner in getattr(component, "__mro__", ()):
-        if not owner.__module__.startswith("crowdtool."):
+        if owner.__module__.partition(".")[0] in ("mmengine", "torch", "builtins", "mmdet", "timm"):
             break
         if "__init__" in vars(owner):
             parameters = list(inspect.signature(owner.__init__).parameters.values())[1:]

@@ -35,6 +35,12 @@ _RECIPE = (
 )
 
 
+def gather_validated(own: list[Any], runner: CrowdRunner) -> list[Any]:
+    """Every process's items in the dataset's order, without those repeated to even them out."""
+    in_order = [item for turn in zip(*all_gather_object(own)) for item in turn]
+    return in_order[: len(runner.val_dataloader.dataset)]
+
+
 @HOOKS.register_module()
 class TrainingRecordHook(Hook):
     """Notes the training data, its mean volumes and the time spent, and reseeds each epoch."""
@@ -143,7 +149,7 @@ class IntervalHook(Hook):
         return max(float(np.sort(misses)[rank - 1]), 1e-3)
 
     def after_val_epoch(self, runner: CrowdRunner, metrics: Any = None) -> None:
-        counts, volumes = np.concatenate(all_gather_object(self.misses)).T
+        counts, volumes = np.array(gather_validated(self.misses, runner)).T
         weighed, margins = ~np.isnan(volumes), runner.estimator.head.margins
         groups = filter(len, (counts[weighed], counts[~weighed]))
         widen = widen_volume = max(map(self._factor, groups))
@@ -164,6 +170,8 @@ class BestAndLastHook(Hook):
     def before_train(self, runner: CrowdRunner) -> None:
         self.saved_epoch = runner.epoch
         work_dir = Path(runner.work_dir)
+        for torn in work_dir.glob(".*.pth.*.tmp") if is_main_process() else ():
+            torn.unlink()  # left by a kill in the middle of a save
         earlier = [path for name in (BEST, LAST, "report.*") for path in work_dir.glob(name)]
         if earlier and runner.iter == 0 and is_main_process():
             kept = Path(tempfile.mkdtemp(prefix=f"before_{runner.timestamp}_", dir=work_dir))

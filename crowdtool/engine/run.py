@@ -1,6 +1,7 @@
 """What `crowdtool train` and `crowdtool test` do, for use from Python too."""
 
 import copy
+from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
@@ -10,9 +11,12 @@ from mmengine.config import Config
 from crowdtool.engine.config import building
 from crowdtool.engine.hooks import LAST
 from crowdtool.engine.runner import CrowdRunner
+from crowdtool.errors import InputError
 
 
-def train(config: Config, *, resume: bool = False, amp: bool = False) -> CrowdRunner:
+def train(
+    config: Config, *, resume: bool = False, amp: bool = False, tensorboard: bool = False
+) -> CrowdRunner:
     """With `resume`, continue from the work folder's last.pth if there is one."""
     config = copy.deepcopy(config)
     work_dir = Path(config.work_dir)
@@ -23,6 +27,11 @@ def train(config: Config, *, resume: bool = False, amp: bool = False) -> CrowdRu
     if amp:
         wrapper = "AmpOptimWrapper" if torch.cuda.is_available() else "CpuAmpOptimWrapper"
         config.optim_wrapper.type = wrapper
+    if tensorboard:
+        if find_spec("tensorboard") is None:
+            raise InputError("--tensorboard needs TensorBoard: pip install tensorboard")
+        backends = [{"type": "LocalVisBackend"}, {"type": "TensorboardVisBackend"}]
+        config.visualizer = {"type": "Visualizer", "vis_backends": backends}
     with building(config):
         runner = CrowdRunner.from_cfg(config)
         if resume and not config.resume:

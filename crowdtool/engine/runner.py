@@ -1,13 +1,15 @@
 """mmengine's Runner, with checkpoints of plain data and a quieter console."""
 
 import logging
+import os
 from pathlib import Path
 from typing import Any
 
 import torch
-from mmengine.dist import master_only
+from mmengine.device import get_device
+from mmengine.dist import is_distributed, master_only
 from mmengine.logging import MMLogger
-from mmengine.model import is_model_wrapper
+from mmengine.model import MMDistributedDataParallel, is_model_wrapper
 from mmengine.runner import CheckpointLoader, Runner
 
 from crowdtool import __version__
@@ -33,6 +35,31 @@ class CrowdRunner(Runner):
         self._console_level = self._console.level
         self._console.setLevel(max(logging.WARNING, self._console_level))
         return logger
+
+    def setup_env(self, env_cfg: dict[str, Any]) -> None:
+        if self.launcher == "pytorch" and "RANK" not in os.environ:
+            raise InputError(
+                "--launcher pytorch needs torchrun. Use tools/dist_train.sh or dist_test.sh."
+            )
+        # mmengine would look for a GPU.
+        if self.launcher == "pytorch" and get_device() == "cpu" and not is_distributed():
+            torch.distributed.init_process_group("gloo")
+        super().setup_env(env_cfg)
+
+    def wrap_model(self, model_wrapper_cfg: Any, model: Any) -> Any:
+        if self.distributed and get_device() == "cpu":
+            unused = self.cfg.get("find_unused_parameters", False)
+            return MMDistributedDataParallel(
+                model, broadcast_buffers=False, find_unused_parameters=unused
+            )
+        return super().wrap_model(model_wrapper_cfg, model)
+
+    def _maybe_compile(self, target: str) -> None:
+        """Only backbones and necks. The rest has NumPy labels, whose sizes change at every step."""
+        if options := self.cfg.get("compile"):
+            for name, part in self.estimator.named_modules():
+                if name.rpartition(".")[2] in ("backbone", "neck"):
+                    part.compile(**options if isinstance(options, dict) else {})
 
     @master_only
     def dump_config(self) -> None:

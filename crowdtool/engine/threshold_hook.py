@@ -4,10 +4,9 @@ from dataclasses import replace
 from typing import Any
 
 import numpy as np
-from mmengine.dist import all_gather_object
 from mmengine.hooks import Hook
 
-from crowdtool.engine.hooks import BestAndLastHook
+from crowdtool.engine.hooks import BestAndLastHook, gather_validated
 from crowdtool.engine.runner import CrowdRunner
 from crowdtool.errors import check_choice
 from crowdtool.models.threshold import Threshold
@@ -41,7 +40,7 @@ class ThresholdHook(Hook):
         self.samples += map(_without_pixels, outputs if self.free else ())
 
     def after_val_epoch(self, runner: CrowdRunner, metrics: Any = None) -> None:
-        samples = [sample for part in all_gather_object(self.samples) for sample in part]
+        samples = gather_validated(self.samples, runner)
         if not samples or samples[0].prediction.scores is None:
             return
         [goal] = (hook for hook in runner.hooks if isinstance(hook, BestAndLastHook))

@@ -79,11 +79,10 @@ def build_model(weights: Weights) -> Any:
     import torch
 
     from crowdtool.engine.checkpoints import load_weights
-    from crowdtool.registry import MODELS
+    from crowdtool.registry import MODELS, components
 
-    MODELS.import_from_location()
     with reading(weights.path, "weights file"):
-        model = MODELS.build(_checked(weights.about["model"], MODELS.module_dict, weights.path))
+        model = MODELS.build(_checked(weights.about["model"], components()["MODELS"], weights.path))
     load_weights(
         model, {k: torch.from_numpy(v) for k, v in weights.tensors.items()}, str(weights.path)
     )

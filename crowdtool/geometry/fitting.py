@@ -64,7 +64,7 @@ def _check_layout(pixels: np.ndarray, points_m: np.ndarray, size: tuple[int, int
 
 
 class _Problem(NamedTuple):
-    """The unknowns are the rotation, the centre and then, as `free` says, log focal length and k1."""
+    """The unknowns are rotation, centre and then, as `free` says, log focal length and k1."""
 
     pixels: np.ndarray
     points_m: np.ndarray
@@ -156,7 +156,8 @@ def fit_camera(
         )
         if height_m is None and not doubt < FOCAL_DOUBT:
             raise HeightNeeded(
-                "these points do not settle the focal length. Measure how high the camera is above z = 0"
+                "these points do not settle the focal length. "
+                "Measure how high the camera is above z = 0"
             )
     return fit
 
@@ -170,8 +171,8 @@ def _check_fit(fit: Fit, height_m: float | None) -> None:
         )
     if fit.misses_px[worst] > 0.012 * np.hypot(*camera.size):
         raise InputError(
-            f"no camera fits these points{' at that height' if height_m else ''}: point {worst + 1} "
-            f"is {fit.misses_px[worst]:.0f} pixels off. Check it and its neighbours, and that x and y "
+            f"no camera fits these points{' at that height' if height_m else ''}: point "
+            f"{worst + 1} is {fit.misses_px[worst]:.0f} pixels off. Check it, and that x and y "
             "are not swapped. A very wide lens needs ten points or more."
         )
     if camera.pitch_deg > -70 and -camera.rotation[1, 2] < abs(camera.rotation[0, 2]):

@@ -48,7 +48,7 @@ def match_batch(
 ) -> tuple[tuple[Tensor, Tensor], np.ndarray]:
     """An index into (B, P) of the matched proposals, and their rows of the joined `truths`."""
     batch = zip(*(x.detach().double().cpu().numpy() for x in (proposals, penalties)), truths)
-    chosen = np.concatenate([assign(*sample, norm) for sample in batch])
+    chosen = np.concatenate([assign(at, extra, truth, norm) for at, extra, truth in batch])
     images, rows = (
         np.repeat(range(len(truths)), list(map(len, truths))),
         np.flatnonzero(chosen >= 0),

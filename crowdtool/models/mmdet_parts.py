@@ -15,6 +15,7 @@ from torch import Tensor, nn
 from crowdtool.errors import InputError
 from crowdtool.files import reading
 from crowdtool.models.threshold import Threshold
+from crowdtool.plugins import refuse_upstream
 from crowdtool.registry import MODELS
 from crowdtool.structures import CrowdSample, Prediction
 
@@ -27,6 +28,8 @@ def _build(config: Any) -> Any:
 
 
 def _require_mmdet() -> None:
+    refuse_upstream("onedl-mmcv", "mmcv", "mmcv-lite", "mmcv-full")
+    refuse_upstream("onedl-mmdetection", "mmdet")
     try:
         import mmdet.models  # noqa: F401
     except ImportError as error:

@@ -27,7 +27,10 @@ from crowdtool.monitoring.site import Site
 from crowdtool.visualization.pages import data_uri, render_page
 
 SHORTEST_TOKEN = 16
-_POLICY = "default-src 'none'; img-src 'self' data:; connect-src 'self'; style-src 'unsafe-inline'; script-src 'unsafe-inline'; frame-ancestors 'none'"
+_POLICY = (
+    "default-src 'none'; img-src 'self' data:; connect-src 'self'; style-src 'unsafe-inline'; "
+    "script-src 'unsafe-inline'; frame-ancestors 'none'"
+)
 
 
 class Board:
@@ -189,7 +192,7 @@ class _Handler(BaseHTTPRequestHandler):
                 return self._send(401, b"Add ?token=TOKEN to the address.")
             if typed and url.path == "/":  # out of the address bar, and into a cookie
                 value = f"{cookie}={quote(token, safe='')}; HttpOnly; SameSite=Lax; Path=/"
-                return self._send(303, Location="/", **{"Set-Cookie": value})
+                return self._send(303, b"", "text/plain", Location="/", **{"Set-Cookie": value})
         content = self._content(url.path)
         self._send(404, b"Not found.") if content is None else self._send(200, *content)
 

@@ -12,7 +12,7 @@ from crowdtool.monitoring.site import CELL_M, SiteCamera, within
 
 LEAST_PX_PER_M = 15.0  # people who look smaller are beyond what the model has learnt
 # Of `crowding_terms`, as `python benchmarks/monitor.py fit` gives them.
-HIDDEN = (0.0, 0.0, 0.0)
+HIDDEN = (0.0082, 0.0722)
 
 
 def steepness(mounted: SiteCamera, ground: Grid, size: tuple[int, int]) -> np.ndarray:
@@ -44,17 +44,12 @@ class Maps:
         return self.sight > 0
 
     def crowding_terms(self) -> np.ndarray:
-        """(3, H, W) that grow with how many people stand around a cell, and with poor sight."""
-        around = (
-            cv2.GaussianBlur(self.people, (0, 0), 0.6 / CELL_M).clip(0, 5 * CELL_M**2) / CELL_M**2
-        )
-        return np.stack(
-            [around**2, around / self.sight.clip(min=0.25), 1 / self.sight.clip(min=0.25)]
-        )
+        """(2, H, W): the people per m² around each cell, squared; and how poor its sight is."""
+        around = (cv2.GaussianBlur(self.people, (0, 0), 0.6 / CELL_M) / CELL_M**2).clip(0, 5)
+        return np.stack([around**2, 1 / self.sight.clip(min=0.25)])
 
     def with_hidden(self, coefficients: Sequence[float] = HIDDEN) -> "Maps":
         """The model reads a tight crowd too thin, since heads hide heads. This adds them back."""
         gain = 1 + (np.reshape(coefficients, (-1, 1, 1)) * self.crowding_terms()).sum(0)
-        return replace(
-            self, people=gain * self.people, kg=gain * self.kg, doubts=gain * self.doubts
-        )
+        doubts = gain * self.doubts * self.sight.clip(0.25, 1) ** -0.3
+        return replace(self, people=gain * self.people, kg=gain * self.kg, doubts=doubts)

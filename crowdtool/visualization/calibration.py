@@ -31,5 +31,5 @@ def draw_check(
     draw_points(image, zoom * pixels, MISS, ring=True)
     return with_caption(
         image,
-        f"Lines every {step_m} m should lie on the floor. Posts are {POST_M} m: as tall as a person beside them.",
+        f"Lines every {step_m} m should lie on the floor. Posts are {POST_M} m, like a person.",
     )

@@ -11,7 +11,7 @@ import torch.nn.functional as F
 from torch import Tensor, nn
 
 from crowdtool.geometry import Grid
-from crowdtool.models.heads.points import ANCHORS, PointHead, anchor_points
+from crowdtool.models.heads.points import ANCHORS, PointHead, anchor_points, start_doubtful
 from crowdtool.models.layers import cell_centres, conv_bn_relu, draw_weights
 from crowdtool.models.losses.point_set import Proposals
 from crowdtool.registry import MODELS
@@ -96,7 +96,7 @@ class GuidedPointHead(PointHead):
         )
         for stack in (self.classify, self.locate):
             draw_weights(stack[-1], 0.003)
-        self.classify[-1].bias.data[::2] = 4.0  # few anchors have a person
+        start_doubtful(self.classify[-1])
 
     def _query(
         self, pyramid: Sequence[Tensor], images: Tensor, cells: Tensor

@@ -11,7 +11,7 @@ from torch import Tensor, nn
 
 from crowdtool.geometry import Grid
 from crowdtool.models.attention import Attention, EncoderLayer, FeedForward, sine_positions
-from crowdtool.models.heads.points import PointHead
+from crowdtool.models.heads.points import PointHead, start_doubtful
 from crowdtool.models.layers import cell_centres, draw_weights, mlp
 from crowdtool.models.losses.point_set import PointSetLoss, Proposals
 from crowdtool.models.spacing import spacing
@@ -86,8 +86,8 @@ class QuadtreeHead(PointHead):
         self.classify = nn.ModuleList(nn.Linear(width, 2) for _ in self.BRANCHES)
         self.locate = nn.ModuleList(mlp(width, width, width, 2) for _ in self.BRANCHES)
         for classify, locate in zip(self.classify, self.locate):
-            draw_weights(locate[-1], 1e-3)
-            classify.bias.data[0] = 4.0  # few queries have a person
+            draw_weights(locate.get_submodule("4"), 1e-3)
+            start_doubtful(classify)
 
     def _branches(self, pyramid: Sequence[Tensor]) -> tuple[list[Proposals], list[Tensor], Tensor]:
         """Each branch's proposals and their split values (B, P); and the split map (B, regions)."""
@@ -131,11 +131,11 @@ class QuadtreeHead(PointHead):
     ) -> Tensor:
         """`parts` (K, B, P) are sets of queries, each of which is averaged on its own."""
         matched, parts = self.matcher.match(found, truths), parts.float()
-        shares = (found.points[matched.index] - matched.points) / parts.new_tensor(
+        shares = (found.points[matched.chosen] - matched.points) / parts.new_tensor(
             grid.extent[::-1]
         )
         errors = F.smooth_l1_loss(shares, torch.zeros_like(shares), reduction="none").sum(1)
-        on_people = parts[:, matched.index[0], matched.index[1]]
+        on_people = parts[:, matched.chosen[0], matched.chosen[1]]
         classes = (parts * matched.class_errors).sum((1, 2)) / parts.sum((1, 2)).clamp(min=1)
         return (classes + 5 * (on_people * errors).sum(1) / on_people.sum(1).clamp(min=1)).sum()
 

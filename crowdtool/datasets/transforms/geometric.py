@@ -78,7 +78,7 @@ class RandomZoomShift:
         self.zoom, self.shift = zoom, shift
 
     def __call__(self, sample: CrowdSample, rng: np.random.Generator) -> CrowdSample:
-        zoom, size = rng.uniform(*self.zoom), np.array(sample.size[::-1])
+        zoom, size = rng.uniform(self.zoom[0], self.zoom[1]), np.array(sample.size[::-1])
         shift_px = size * ((1 - zoom) / 2 + rng.uniform(-self.shift, self.shift, 2))
         # OpenCV's pixel centres are whole numbers.
         move = np.column_stack([zoom * np.eye(2), shift_px + (zoom - 1) / 2])

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 import torch
@@ -140,13 +140,14 @@ class QueryPointHead(PointHead):
         spread = torch.quasirandom.SobolEngine(2).draw(count + 1)[1:]
         self.queries[:, :2] = spread.logit()
         # Four hidden units pass those two numbers on, with either sign.
-        signs, first, last = torch.cat([torch.eye(2), -torch.eye(2)]), *self.reference[::2]
+        signs = torch.cat([torch.eye(2), -torch.eye(2)])
+        first, last, focus = (cast(nn.Linear, m) for m in (*self.reference[::2], self.focus[-1]))
         draw_weights(last, 0.0)
         first.weight[:4], first.bias[:4] = F.pad(signs, (0, width - 2)), 0
         last.weight[:, :4] = signs.T
         self.reference.requires_grad_(False)
-        draw_weights(self.focus[-1], 0.0)
-        self.focus[-1].bias.fill_(1)
+        draw_weights(focus, 0.0)
+        focus.bias.fill_(1)
         # Dealt out in turn, the waves give each head fast and slow ones along both axes.
         shared = locality**0.5 * torch.eye(width)[torch.arange(width).view(-1, heads).T.flatten()]
         for layer in self.decoder:

@@ -4,7 +4,6 @@ from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
-import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
@@ -23,6 +22,11 @@ def anchor_points(features: Tensor) -> Tensor:
     """(4 H W, 2) in cells, row by row, with each cell's four together."""
     centres = cell_centres(features)
     return (centres[:, :, None] + centres.new_tensor(ANCHORS)).flatten(0, 2)
+
+
+def start_doubtful(layer: nn.Module) -> None:
+    """For a last layer of (background, person) logits, since few proposals have a person."""
+    layer.get_parameter("bias").data[::2] = 4.0
 
 
 class PointHead(nn.Module):
@@ -87,8 +91,7 @@ class AnchorPointHead(PointHead):
             draw_weights(last, 0.003)
             hidden = conv_relu(in_channels[0], width, 3), conv_relu(width, width, 3)
             self.towers.append(nn.Sequential(*hidden, last))
-        with torch.no_grad():
-            self.towers[0][-1].bias[::2] = 4.0  # few anchors have a person
+        start_doubtful(self.towers.get_submodule("0.2"))
 
     def forward(self, pyramid: Sequence[Tensor]) -> Proposals:
         anchors = anchor_points(pyramid[0])

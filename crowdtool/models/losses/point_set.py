@@ -21,7 +21,7 @@ class Proposals(NamedTuple):
 
 
 class Matched(NamedTuple):
-    index: tuple[Tensor, Tensor]  # into (B, P)
+    chosen: tuple[Tensor, Tensor]  # into (B, P)
     points: Tensor  # (M, 2) the truth of each
     amounts: Tensor  # (M,)
     class_errors: Tensor  # (B, P) weighted cross-entropy
@@ -64,12 +64,12 @@ class PointSetLoss(nn.Module):
     def forward(self, found: Proposals, truths: Sequence[Weighted]) -> dict[str, Tensor]:
         matched = self.match(found, truths)
         people = max(len(matched.points), 1)
-        squared = (found.points[matched.index] - matched.points).square().sum()
+        squared = (found.points[matched.chosen] - matched.points).square().sum()
         losses = {
             "loss_class": matched.class_errors.sum() / matched.class_weights.sum(),
             "loss_point": self.point_weight * squared / people,
         }
         if found.volume_l is not None:
-            error_l = (found.volume_l[matched.index] - matched.amounts).abs().sum()
+            error_l = (found.volume_l[matched.chosen] - matched.amounts).abs().sum()
             losses["loss_volume"] = self.volume_weight * error_l / TYPICAL_L / people
         return losses

@@ -1,6 +1,7 @@
 """EarlyBird's necks (Teepe et al., WACV 2024 workshops), for the views and for the ground."""
 
 from collections.abc import Sequence
+from typing import Any
 
 import torch
 import torch.nn.functional as F
@@ -34,8 +35,11 @@ class SkipMerge(nn.Module):
         return [self.last(merged)]
 
 
-def _norm(channels: int, **_: object) -> nn.Module:
+def _group_norm(channels: int, **_: object) -> nn.Module:
     return nn.GroupNorm(1, channels)  # a batch is one ground, of as little as one cell here
+
+
+_norm: Any = _group_norm
 
 
 @MODELS.register_module()
@@ -49,15 +53,17 @@ class GroundUNet(nn.Module):
         self.channels, self.stages = (in_channels[0],), nn.ModuleList()
         for n, width in enumerate(widths):
             if n:
-                skip = downsample_conv(widths[n - 1], width, 1, 2, norm_layer=_norm)  # type: ignore[arg-type]
-                first = [BasicBlock(widths[n - 1], width, 2, skip, norm_layer=_norm)]  # type: ignore[arg-type]
+                skip = downsample_conv(widths[n - 1], width, 1, 2, norm_layer=_norm)
+                first: list[nn.Module] = [
+                    BasicBlock(widths[n - 1], width, 2, skip, norm_layer=_norm)
+                ]
             else:
                 first = [
                     nn.Conv2d(in_channels[0], width, 7, 2, 3, bias=False),
                     _norm(width),
                     nn.ReLU(),
-                ]  # type: ignore[list-item]
-            rest = (BasicBlock(width, width, norm_layer=_norm) for _ in range(blocks - bool(n)))  # type: ignore[arg-type]
+                ]
+            rest = (BasicBlock(width, width, norm_layer=_norm) for _ in range(blocks - bool(n)))
             self.stages.append(nn.Sequential(*first, *rest))
         self.merge = SkipMerge([in_channels[0], *widths], widths[-1], in_channels[0])
 

@@ -1,5 +1,5 @@
 # A narrow PET on the light network.
-_base_ = ["../../../configs/_base_/light_shb.py", "../../../configs/_base_/models/light.py"]
+_base_ = ["crowdtool::_base_/light_shb.py", "crowdtool::_base_/models/light.py"]
 custom_imports = dict(imports=["crowdtool_pet"])
 
 model = dict(

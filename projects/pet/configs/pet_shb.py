@@ -1,7 +1,7 @@
 # PET as published, on ShanghaiTech Part B.
 _base_ = [
-    "../../../configs/_base_/methods/p2pnet.py",
-    "../../../configs/_base_/datasets/shanghaitech.py",
+    "crowdtool::_base_/methods/p2pnet.py",
+    "crowdtool::_base_/datasets/shanghaitech.py",
 ]
 custom_imports = dict(imports=["crowdtool_pet"])
 

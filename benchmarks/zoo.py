@@ -1,0 +1,85 @@
+"""Train and test a family of light configs, gather their tables, and time each model's prediction.
+
+Usage: python benchmarks/zoo.py FAMILY [--out FOLDER] [--cfg-options data_root=FOLDER ...]
+
+Runs that are finished are kept, so it can be interrupted. Everything uses one thread.
+"""
+
+import argparse
+import os
+import subprocess
+import sys
+from itertools import cycle
+from pathlib import Path
+
+import torch
+from timing import seconds
+
+from crowdtool.cli.options import add_assignments, parse_assignments
+from crowdtool.engine.checkpoints import load_weights, read_checkpoint
+from crowdtool.engine.config import load_config
+from crowdtool.registry import DATASETS, MODELS
+
+PROJECTS = Path(__file__).parents[1] / "projects"
+COUNTERS = "mcnn csrnet bayesian dm_count noisycc gloss man gramformer freelunch p2pnet cltr"
+LOCALIZERS = "mvdet shot mvdetr 3drom svcw mvot tracktacular earlybird baseline gauge"
+MESHES = [f"{name}_light" for name in ("cliff", "bedlam_cliff", "refit")]
+FAMILIES = {
+    "counting": [f"{name}_light_shb" for name in [*COUNTERS.split(), "steerer", "gauge"]]
+    + [f"{PROJECTS}/{name}/configs/{name}_light_shb.py" for name in ("pet", "apgcc")],
+    "volume": [*MESHES, *(f"{name}_true_boxes" for name in MESHES), "bayesian_count_x_mean_light"]
+    + [f"{name}_volume_light" for name in ("bayesian", "p2pnet", "man", "gauge")]
+    + ["steerer_v_light"],
+    "terrace": [f"{name}_light_terrace" for name in LOCALIZERS.split()],
+    "rigs": [
+        f"{name}_light_small"
+        for name in f"{LOCALIZERS} mvms mvmsr cvcs_backbone cvcs 3dcounting countformer".split()
+    ],
+    "steerer_v": [
+        *("steerer_v", "steerer_v_light_squared", "steerer_head_light"),
+        *("count_x_mean_light", "gauge_light_demo"),
+    ],
+    "baseline": [
+        f"light_small{name}" for name in ("", "_no_selection", "_mse", "_mse_no_selection")
+    ]
+    + ["gauge_light_rig_small"],
+}
+
+
+def crowdtool(*args):
+    command = [sys.executable, "-m", "crowdtool", *map(str, args)]
+    subprocess.run(
+        command, check=True, stdout=sys.stderr, env=os.environ | {"OMP_NUM_THREADS": "1"}
+    )
+
+
+@torch.no_grad()
+def time_ms(name, checkpoint, changes):
+    """The median over five test frames."""
+    config = load_config(name, changes)
+    model, frames = MODELS.build(config.model), DATASETS.build(config.test_dataloader.dataset)
+    load_weights(model.eval(), read_checkpoint(checkpoint), str(checkpoint))
+    samples = cycle([frames[i * len(frames) // 5] for i in range(5)])
+    return 1000 * seconds(lambda: model.test_step([next(samples)]), 1.2)
+
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("family", choices=FAMILIES)
+    parser.add_argument("--out", type=Path, default=Path("work_dirs"))
+    add_assignments(parser, "--cfg-options", "for every config")
+    args = parser.parse_args()
+    options = ["--cfg-options", *map("=".join, args.cfg_options)] if args.cfg_options else []
+    folders = [args.out / Path(name).stem for name in FAMILIES[args.family]]
+    torch.set_num_threads(1)
+    for name, folder in zip(FAMILIES[args.family], folders):
+        best = args.out / folder.name.removesuffix("_true_boxes") / "best.pth"
+        if not (folder / "report.json").exists():
+            if best.parent == folder:
+                crowdtool("train", name, "--amp", "--resume", "--work-dir", folder, *options)
+            crowdtool("test", name, best, "--work-dir", folder, *options)
+        print(
+            f"{folder.name}: {time_ms(name, best, parse_assignments(args.cfg_options)):.0f} ms",
+            flush=True,
+        )
+    crowdtool("report", *folders, "--out", args.out / args.family)

@@ -1,0 +1,115 @@
+"""Several processes, compilation, accumulation, TensorBoard, and datasets too large to copy."""
+
+import json
+import os
+import socket
+import subprocess
+import sys
+from multiprocessing.reduction import ForkingPickler
+from pathlib import Path
+
+import pytest
+import torch
+from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
+
+from crowdtool.datasets import AnthroposV
+from crowdtool.datasets.paths import PackedPaths
+from crowdtool.engine.checkpoints import read_checkpoint
+
+TOOLS, CONFIG = Path(__file__).parents[1] / "tools", "bayesian_count_x_mean_light"
+
+
+def options(root, folder, batch, *more):
+    """Three steps of two crops. Plain SGD, so that rounding is not blown up into whole steps."""
+    return [
+        *("--work-dir", str(folder), "--cfg-options", f"data_root={root}"),
+        *("model.backbone.pretrained=False", "crops.pipeline.0.size=64", "train_cfg.max_epochs=1"),
+        *(f"train_dataloader.batch_size={batch}", "train_dataloader.sampler.epoch_size=6"),
+        *("optim_wrapper.optimizer.type=SGD", "optim_wrapper.optimizer.lr=0.05"),
+        *("param_scheduler=None", "test_dataloader.dataset.split=val", *more),
+    ]
+
+
+def weights(folder):
+    state = read_checkpoint(folder / "last.pth")["state_dict"]
+    return torch.cat([value.flatten() for value in state.values()])
+
+
+def launch(script, *args, **more):
+    with socket.create_server(("127.0.0.1", 0)) as free:
+        more |= {"PORT": str(free.getsockname()[1]), "PYTHON": sys.executable}
+    command = ["bash", TOOLS / script, *map(str, args)]
+    return subprocess.run(
+        command, env=os.environ | more, check=True, stdout=subprocess.PIPE, text=True
+    ).stdout
+
+
+@pytest.fixture(scope="module")
+def alone(tiny_dataset, tmp_path_factory):
+    from crowdtool.cli import main
+
+    folder = tmp_path_factory.mktemp("alone")
+    assert not main(["train", CONFIG, *options(tiny_dataset, folder, 2)])
+    return folder
+
+
+def test_two_processes_train_and_score_as_one_does(alone, tiny_dataset, tmp_path, cli):
+    launch("dist_train.sh", CONFIG, 2, *options(tiny_dataset, tmp_path, 1))
+    torch.testing.assert_close(weights(tmp_path), weights(alone), atol=2e-5, rtol=0)
+    launch("dist_test.sh", CONFIG, alone / "best.pth", 2, *options(tiny_dataset, tmp_path, 1))
+    threads = torch.get_num_threads()
+    torch.set_num_threads(int(os.environ.get("OMP_NUM_THREADS", 1)))  # as torchrun does
+    try:
+        cli("test", CONFIG, alone / "best.pth", *options(tiny_dataset, alone, 1))
+    finally:
+        torch.set_num_threads(threads)
+    two, one = (json.loads((folder / "report.json").read_text()) for folder in (tmp_path, alone))
+    assert len(one["frames"]) == 3 and (two["frames"], two["metrics"]) == (
+        one["frames"],
+        one["metrics"],
+    )
+
+
+@pytest.mark.parametrize(
+    ("batch", "change"),
+    [(1, "optim_wrapper.accumulative_counts=2"), (2, "compile.backend=aot_eager")],
+)
+def test_accumulating_and_compiling_change_nothing(
+    alone, tiny_dataset, tmp_path, cli, batch, change
+):
+    cli("train", CONFIG, *options(tiny_dataset, tmp_path, batch, change))
+    torch.testing.assert_close(weights(tmp_path), weights(alone), atol=2e-5, rtol=0)
+
+
+def test_the_tolerance_above_would_notice_another_batch(alone, tiny_dataset, tmp_path, cli):
+    cli("train", CONFIG, "--tensorboard", *options(tiny_dataset, tmp_path, 1))
+    assert (weights(tmp_path) - weights(alone)).abs().max() > 1e-3
+    [events] = tmp_path.rglob("events.out.*")
+    best = read_checkpoint(tmp_path / "best.pth")["meta"]["best"]["score"]
+    assert EventAccumulator(str(events)).Reload().Scalars("volume/mae")[0].value == pytest.approx(
+        best
+    )
+
+
+def test_the_launchers_say_what_they_need(tiny_dataset, tmp_path, cli_error):
+    assert "torchrun" in cli_error(
+        "train", CONFIG, "--launcher", "pytorch", *options(tiny_dataset, tmp_path, 1)
+    )
+    (srun := tmp_path / "srun").write_text('#!/bin/sh\nprintf "%s\\n" "$@"\n')
+    srun.chmod(0o755)
+    path = f"{tmp_path}{os.pathsep}{os.environ['PATH']}"
+    printed = launch(
+        "slurm_train.sh", "big", "my job", "a b.py", "--amp", PATH=path, GPUS="16"
+    ).splitlines()
+    assert printed[-5:] == ["train", "a b.py", "--launcher", "slurm", "--amp"]
+    assert printed[printed.index("--ntasks") + 1] == "16"
+
+
+def test_a_long_index_is_shared_with_workers(tmp_path):
+    (tmp_path / "txts").mkdir()
+    lines = (f"scène {n // 900}/img1/{n % 900:06d}.jpg" for n in range(50_000))
+    (tmp_path / "txts/train.txt").write_text("\n".join(lines), "utf-8")
+    dataset = AnthroposV(tmp_path, split="train")
+    assert dataset.frames[-1] == tmp_path / "images/scène 55/img1/000499.jpg"
+    assert len(ForkingPickler.dumps(dataset)) < 5000  # what a spawned worker is sent
+    assert list(PackedPaths(["a", "b/c", "d"])[1:]) == [Path("b/c"), Path("d")]

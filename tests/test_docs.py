@@ -1,0 +1,69 @@
+"""The manual's commands parse and name what exists, and its links lead somewhere."""
+
+import re
+import shlex
+from pathlib import Path
+
+import pytest
+
+from crowdtool.cli import build_parser
+from crowdtool.cli.options import read_config
+from crowdtool.engine.config_files import find_config
+from crowdtool.monitoring.site import read_site
+
+ROOT = Path(__file__).parents[1]
+PAGES = [
+    *ROOT.glob("*.md"),
+    *ROOT.glob("docs/*.md"),
+    *ROOT.glob("projects/*/*.md"),
+    *ROOT.glob("crowdtool/weights/*.md"),
+]
+
+
+def blocks(page, kind):
+    return re.findall(rf"```{kind}\n(.*?)```", page.read_text("utf-8"), re.DOTALL)
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.relative_to(ROOT).as_posix())
+def test_a_pages_commands_and_links(page, monkeypatch):
+    monkeypatch.chdir(ROOT)
+    for line in "".join(blocks(page, "bash")).replace("\\\n", " ").splitlines():
+        words = [w for w in shlex.split(line, comments=True) if not re.match(r"[A-Z_]+=", w)]
+        if words[:1] == ["crowdtool"]:
+            args = build_parser().parse_args(words[1:])
+            if words[1] in ("train", "test", "browse") and not args.config.startswith("example/"):
+                read_config(args)
+        for word in words:
+            assert (
+                not word.startswith(("tools/", "benchmarks/", "examples/", "projects/"))
+                or Path(word).exists()
+            )
+    for target, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", page.read_text("utf-8")):
+        linked = page.parent / target if target else page
+        assert linked.exists(), target
+        headings = (
+            re.findall(r"^#+ (.*)", linked.read_text("utf-8"), re.MULTILINE) if anchor else [""]
+        )
+        assert anchor in [re.sub(r"[^\w -]", "", h.lower()).replace(" ", "-") for h in headings], (
+            target
+        )
+
+
+def test_the_model_zoos_configs_exist():
+    names = re.findall(
+        r"^\|[^|]*\| `([\w/.]+)`", (ROOT / "docs/model-zoo.md").read_text("utf-8"), re.MULTILINE
+    )
+    assert len(names) > 30 and all(
+        find_config(ROOT / name if "." in name else name) for name in names
+    )
+
+
+def test_the_manuals_site_file_reads(tmp_path):
+    [text] = blocks(ROOT / "docs/monitoring.md", "yaml")
+    camera = (
+        "{width: 64, height: 48, fx: 50, fy: 50, cx: 32, cy: 24, rvec: [2, 0, 0], tvec: [-2, 1, 9]}"
+    )
+    for name in re.findall(r"calibration: (\S+)", text):
+        (tmp_path / name).write_text(camera)
+    (tmp_path / "site.yaml").write_text(text)
+    assert read_site(tmp_path / "site.yaml").live
