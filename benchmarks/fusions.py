@@ -57,6 +57,7 @@ if __name__ == "__main__":
         with patch("crowdtool.ops.projection.choose_backend", return_value="reference"):
             slower, larger = measured(run) / ours
         print(
-            f"{name}: {1e3 * ours[0]:.0f} ms, {ours[1] / 1e6:.0f} MB; plain {slower:.1f}x the time, {larger:.1f}x the memory",
+            f"{name}: {1e3 * ours[0]:.0f} ms, {ours[1] / 1e6:.0f} MB; "
+            f"plain {slower:.1f}x the time, {larger:.1f}x the memory",
             flush=True,
         )

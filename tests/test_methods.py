@@ -174,7 +174,8 @@ def test_an_mmdet_backbone_trains_under_our_head(crowd):
     pytest.importorskip("mmdet.models")
     config = load_config("bayesian_light_shb").model
     resnet = dict(type="ResNet", depth=18, out_indices=(1, 2))
-    model = MODELS.build(config | {"backbone": dict(type="MMDetBackbone", mmdet_config=resnet)})
+    config.backbone = dict(type="MMDetBackbone", mmdet_config=resnet)
+    model = MODELS.build(config)
     assert (model.backbone.strides, model.backbone.channels) == ((8, 16), (128, 256))
     losses_of(model, [crowd])["loss_map"].backward()
     assert model.backbone.net.conv1.weight.grad.abs().sum() > 0

@@ -15,7 +15,7 @@ SHIPPED = "crowdtool configs requirements setup.py pyproject.toml MANIFEST.in RE
 
 @pytest.fixture(scope="module")
 def installed(tmp_path_factory):
-    """Runs Python with only the libraries of this environment, and with nowhere to write at home."""
+    """Runs Python on this environment's libraries, with nowhere to write at home."""
     folder, litter = tmp_path_factory.mktemp("installed"), shutil.ignore_patterns("__pycache__")
     for name in SHIPPED.split():
         if (ROOT / name).is_dir():

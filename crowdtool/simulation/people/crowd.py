@@ -65,7 +65,7 @@ class Mannequin:
             )
             posed = self.body(*map(torch.from_numpy, (cast.betas[some], pose[some], clothes_m)))
             for axis in range(3):  # far faster than one transposing copy
-                vertices_m[some, :, axis] = posed.vertices_m[..., axis]
+                vertices_m[some, :, axis] = posed.vertices_m.numpy()[..., axis]
             others.append((posed.joints_m, posed.keypoints_m, posed.turns))
         return Figures(pose, vertices_m, *(torch.cat(parts).numpy() for parts in zip(*others)))
 
