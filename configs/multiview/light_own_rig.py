@@ -1,4 +1,4 @@
-# The light baseline on your own rig: see docs/multi-view.md.
+# The light baseline on your own rig: see docs/datasets.md.
 _base_ = "../_base_/multiview_light.py"
 
 data_root = "data/my_rig"

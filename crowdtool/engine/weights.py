@@ -27,7 +27,7 @@ _UNSAFE += ("mmdet_config", "body", "label_body")
 
 class Weights(NamedTuple):
     path: Path
-    about: dict[str, Any]  # see docs/gauge.md
+    about: dict[str, Any]  # see docs/deployment.md
     tensors: dict[str, np.ndarray]
     graph: bytes | None  # the network for ONNX Runtime, with `tensors` as further inputs
 

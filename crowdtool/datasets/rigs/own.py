@@ -21,7 +21,7 @@ class OwnRig(RigDataset):
     """Images of one instant share the number that ends their names. A camera may miss a frame."""
 
     label_rule = "The truth is everyone listed in people.csv, hidden or not."
-    how_to_get = "Lay the rig's folder out as docs/multi-view.md describes."
+    how_to_get = "Lay the rig's folder out as docs/datasets.md describes."
 
     def list_frames(self) -> list[int]:
         self.cameras, self.ground = read_rig(self.root / "rig.yaml", self.cell_m)
