@@ -17,7 +17,7 @@ import torch
 from crowdtool.apis.calibrate import read_points
 from crowdtool.cli import main
 from crowdtool.datasets import AnthroposV, CrowdHuman, SynMVCrowd
-from crowdtool.datasets.clicks import read_clicks
+from crowdtool.datasets.images.clicks import read_clicks
 from crowdtool.engine import checkpoints, hooks
 from crowdtool.errors import InputError
 from crowdtool.evaluation import mvdet, nwpu

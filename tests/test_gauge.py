@@ -10,7 +10,7 @@ import torch
 from crowdtool.datasets import AnthroposV, SynMVCrowd
 from crowdtool.datasets.transforms import RandomBlank, RandomZoomCrop
 from crowdtool.engine.config import load_config
-from crowdtool.engine.hooks import IntervalHook
+from crowdtool.engine.validation_hooks import IntervalHook
 from crowdtool.geometry import Grid
 from crowdtool.models import GaugeHead
 from crowdtool.ops import splat_gaussians

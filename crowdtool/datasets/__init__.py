@@ -1,14 +1,15 @@
-from crowdtool.datasets.anthropos import AnthroposV
 from crowdtool.datasets.image_dataset import HeadDataset, ImageDataset
+from crowdtool.datasets.images.anthropos import AnthroposV
 from crowdtool.datasets.images.crowdhuman import CrowdHuman
 from crowdtool.datasets.images.gcc import GCC
 from crowdtool.datasets.images.jhu import JHU
 from crowdtool.datasets.images.mall import Mall
 from crowdtool.datasets.images.nwpu import NWPU, SteererProcessed
+from crowdtool.datasets.images.own import OwnImages
+from crowdtool.datasets.images.shanghaitech import ShanghaiTech
 from crowdtool.datasets.images.threedpw import ThreeDPW
 from crowdtool.datasets.images.ucf import QNRF, UCFCC50
 from crowdtool.datasets.mixed import Mixed
-from crowdtool.datasets.own_images import OwnImages
 from crowdtool.datasets.rendered import RenderedImages, RenderedRigs
 from crowdtool.datasets.rig_dataset import RigDataset
 from crowdtool.datasets.rig_views import RigViews
@@ -18,7 +19,6 @@ from crowdtool.datasets.rigs.pets import PETS2009
 from crowdtool.datasets.rigs.synmvcrowd import CVCS, SynMVCrowd
 from crowdtool.datasets.rigs.wildtrack import MultiviewX, Terrace, Wildtrack
 from crowdtool.datasets.sampler import SeededSampler
-from crowdtool.datasets.shanghaitech import ShanghaiTech
 
 __all__ = [
     "CVCS",

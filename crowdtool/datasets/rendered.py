@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from PIL import Image
 
-from crowdtool.datasets.anthropos import AnthroposV
+from crowdtool.datasets.images.anthropos import AnthroposV
 from crowdtool.datasets.rigs.synmvcrowd import SynMVCrowd
 from crowdtool.datasets.simulated import simulated_by
 from crowdtool.errors import InputError

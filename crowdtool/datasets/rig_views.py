@@ -1,10 +1,12 @@
 """A multi-view dataset as single images."""
 
+import logging
 from dataclasses import replace
 from functools import partial
 from typing import Any
 
 import numpy as np
+from mmengine.logging import print_log
 
 from crowdtool.datasets.base import CrowdDataset
 from crowdtool.errors import InputError
@@ -44,15 +46,16 @@ class RigViews(CrowdDataset):
         views = np.concatenate([np.arange(count) for count in counts])
         return np.column_stack([np.repeat(np.arange(len(counts)), counts), views])
 
-    def load(self, index: int, rng: np.random.Generator | None) -> CrowdSample:
+    def load(self, index: int, rng: np.random.Generator | None, spare: bool = True) -> CrowdSample:
         frame, view = self.rig.frames[self.frames[index][0]], self.frames[index][1]
         labels = self.rig.read_view(frame, self.rig.list_views(frame)[view])
         if labels.head_px is None:
             raise InputError(f"{labels.image} has no heads labelled in the image.")
         try:
             sample = self.sized(labels.image, partial(self.rig.read_image, labels))
-        except InputError:
-            if rng is None or not self.rig.skips_unreadable_images:
+        except InputError as error:
+            if not (spare and self.rig.skips_unreadable_images):
                 raise
-            return self.load(int(rng.integers(len(self))), None)  # training can do without it
+            print_log(f"{error} The next image takes its place.", "current", logging.WARNING)
+            return self.load((index + 1) % len(self), rng, spare=False)
         return replace(sample, human_num=sample.labels.count)

@@ -1,27 +1,20 @@
-"""Hooks that keep the training record, save checkpoints and write the test report."""
+"""Hooks that keep the training record, freeze norms and save checkpoints."""
 
-import math
-import re
 import tempfile
 import time
-from functools import partial
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import torch
-from mmengine.dist import all_gather_object, is_main_process
+from mmengine.dist import is_main_process
 from mmengine.hooks import Hook
 
 from crowdtool.engine.checkpoints import check_meaning
 from crowdtool.engine.config import fingerprint
 from crowdtool.engine.runner import CrowdRunner
 from crowdtool.errors import InputError, check_choice
-from crowdtool.evaluation.cost import measure_cost
-from crowdtool.evaluation.metrics import GroundMetric
-from crowdtool.images import write_jpeg
 from crowdtool.registry import HOOKS
-from crowdtool.visualization.samples import draw_result
 
 LAST, BEST = "last.pth", "best.pth"
 # What must be the same for two runs to count as seeds of one experiment.
@@ -33,12 +26,6 @@ _RECIPE = (
     "custom_hooks",
     "train_cfg",
 )
-
-
-def gather_validated(own: list[Any], runner: CrowdRunner) -> list[Any]:
-    """Every process's items in the dataset's order, without those repeated to even them out."""
-    in_order = [item for turn in zip(*all_gather_object(own)) for item in turn]
-    return in_order[: len(runner.val_dataloader.dataset)]
 
 
 @HOOKS.register_module()
@@ -125,40 +112,6 @@ class FreezeNormHook(Hook):
 
 
 @HOOKS.register_module()
-class IntervalHook(Hook):
-    """Calibrates a `GaugeHead`'s intervals after each validation, by split conformal prediction.
-
-    Real frames, which have no volumes, and simulated ones must each reach the `coverage`.
-    """
-
-    def __init__(self, coverage: float = 0.9) -> None:
-        self.coverage = coverage
-
-    def before_val_epoch(self, runner: CrowdRunner) -> None:
-        self.misses: list[tuple[float, float]] = []  # errors, in halves of the present interval
-
-    def after_val_iter(self, runner: CrowdRunner, *_: Any, outputs: Any = None, **__: Any) -> None:
-        for sample in outputs:
-            found, truth = sample.prediction, sample.labels
-            count = abs(truth.count - found.count) / (found.count_interval[1] - found.count)
-            error_l = np.nan if truth.volume_l is None else abs(truth.volume_l - found.volume_l)
-            self.misses.append((count, error_l / (found.volume_interval_l[1] - found.volume_l)))
-
-    def _factor(self, misses: np.ndarray) -> float:
-        rank = min(math.ceil(self.coverage * (len(misses) + 1)), len(misses))
-        return max(float(np.sort(misses)[rank - 1]), 1e-3)
-
-    def after_val_epoch(self, runner: CrowdRunner, metrics: Any = None) -> None:
-        counts, volumes = np.array(gather_validated(self.misses, runner)).T
-        weighed, margins = ~np.isnan(volumes), runner.estimator.head.margins
-        groups = filter(len, (counts[weighed], counts[~weighed]))
-        widen = widen_volume = max(map(self._factor, groups))
-        if weighed.any():  # on real frames, volume is as much less sure as the count is
-            widen_volume *= self._factor(volumes[weighed]) / self._factor(counts[weighed])
-        margins *= margins.new_tensor([widen, widen_volume])
-
-
-@HOOKS.register_module()
 class BestAndLastHook(Hook):
     """Writes last.pth after every epoch, and best.pth when validation improves on `metric`."""
 
@@ -199,54 +152,3 @@ class BestAndLastHook(Hook):
         self.before_train_epoch(runner)
         name = BEST if "best" in runner.record else LAST
         runner.logger.info(f"Trained. The checkpoint to test is {Path(runner.work_dir, name)}")
-
-
-@HOOKS.register_module()
-class ReportHook(Hook):
-    """Writes report.{json,md,html} after a test and, with `show_dir`, every frame's overlay."""
-
-    def __init__(self, worst_frames: int = 6, show_dir: str | None = None) -> None:
-        self.worst_frames, self.show_dir = worst_frames, show_dir
-
-    def before_test(self, runner: CrowdRunner) -> None:
-        self.seconds_per_frame: list[float] = []
-
-    def before_test_iter(self, runner: CrowdRunner, *_: Any, **__: Any) -> None:
-        self.started = time.perf_counter()
-
-    def after_test_iter(self, runner: CrowdRunner, *_: Any, outputs: Any = None, **__: Any) -> None:
-        self.seconds_per_frame.append((time.perf_counter() - self.started) / len(outputs))
-        for sample in outputs if self.show_dir else ():
-            name = re.sub(r"[^\w-]+", "_", sample.source.removesuffix(".jpg"))
-            write_jpeg(Path(str(self.show_dir), f"{name}.jpg"), self._draw(sample, runner))
-
-    @staticmethod
-    def _draw(sample: Any, runner: CrowdRunner) -> np.ndarray:
-        matchers = [m for m in runner.test_evaluator.metrics if isinstance(m, GroundMetric)]
-        return draw_result(sample, matchers[0].match(sample)[0] if matchers else None)
-
-    @torch.no_grad()
-    def after_test(self, runner: CrowdRunner) -> None:
-        if not is_main_process():
-            return
-        from crowdtool.evaluation import report  # loads matplotlib
-
-        dataset, model = runner.test_dataloader.dataset, runner.estimator
-        device = next(model.parameters()).device
-        content = report.summarize(runner.test_evaluator.metrics, dataset.metainfo["size_bins"]) | {
-            "config": Path(runner.cfg.filename or "").name,
-            "checkpoint": Path(runner.cfg.get("load_from") or "").name,
-            "protocol": dataset.metainfo,
-            "training": {key: value for key, value in runner.record.items() if key != "cfg"},
-            "parameters": sum(parameter.numel() for parameter in model.parameters()),
-            "recipe": fingerprint(runner.cfg, ("model", "test_evaluator")),
-            **measure_cost(partial(model.test_step, [dataset[0]])),
-            "seconds_per_frame": float(np.median(self.seconds_per_frame)),
-            "device": torch.cuda.get_device_name(device)
-            if device.type == "cuda"
-            else f"{device.type.upper()}, {torch.get_num_threads()} threads",
-        }
-        worst = report.worst_frames(content, self.worst_frames)
-        overlays = {i: self._draw(model.test_step([dataset[i]])[0], runner) for i in worst}
-        report.write(Path(runner.work_dir), content, overlays)
-        runner.logger.info(f"The report is {Path(runner.work_dir, 'report.html')}")

@@ -11,11 +11,12 @@ from crowdtool.models.estimators.image import ImageEstimator
 from crowdtool.models.estimators.mesh import MeshEstimator
 from crowdtool.models.estimators.multi_view import MultiViewEstimator
 from crowdtool.models.fusion.columns import ColumnFusion
-from crowdtool.models.fusion.deformable import ShadowTransformer, VolumeTransformer
 from crowdtool.models.fusion.projection import CameraSelection, GroundProjection
 from crowdtool.models.fusion.scale_selection import ScaleSelection
+from crowdtool.models.fusion.shadow_transformer import ShadowTransformer
 from crowdtool.models.fusion.stacked import StackedHomographies, StackedViews
 from crowdtool.models.fusion.view_contribution import ViewContribution
+from crowdtool.models.fusion.volume_transformer import VolumeTransformer
 from crowdtool.models.fusion.voxels import VoxelFusion
 from crowdtool.models.heads.centres import CentreHead
 from crowdtool.models.heads.cltr import FocalSetLoss, QueryPointHead

@@ -115,8 +115,8 @@ class LiveFeed(threading.Thread):
                 self.newest = None, -math.inf
                 return
             taken_s = now_s = time.monotonic()
-            if clocked:  # its delay is measured against the quickest frame so far
-                stamp_s = capture.get(cv2.CAP_PROP_POS_MSEC) / 1000
+            stamp_s = capture.get(cv2.CAP_PROP_POS_MSEC) / 1000
+            if clocked and stamp_s > 0:  # its delay is measured against the quickest frame so far
                 offset_s = min(offset_s, now_s - stamp_s)
                 taken_s = stamp_s + offset_s
             self.newest = picture, taken_s

@@ -129,7 +129,8 @@ def _file(node: Any, where: str, folder: Path) -> Path:
 
 
 def _source(node: Any, where: str, folder: Path) -> Path | str | int:
-    if device := re.fullmatch(r"(?:device|/dev/video) ?(\d+)", str(node), re.IGNORECASE):
+    device = re.fullmatch(r"(?:device ?|/dev/video)?(\d{1,3})", str(node), re.IGNORECASE)
+    if device and not (str(node).isdigit() and (folder / node).exists()):
         return int(device[1])
     if "://" not in str(node):
         return _file(node, where, folder)

@@ -1,1 +1,1 @@
-"""Readers of single-image benchmarks, as their authors distribute them."""
+"""Readers of single images and their labels, as their authors distribute them."""

@@ -10,8 +10,8 @@ from typing import Any
 import numpy as np
 from mmengine.logging import print_log
 
-from crowdtool.datasets.clicks import Clicks, read_clicks
 from crowdtool.datasets.image_dataset import ImageDataset
+from crowdtool.datasets.images.clicks import Clicks, read_clicks
 from crowdtool.errors import InputError, check_choice
 from crowdtool.files import files_under
 from crowdtool.images import IMAGE_SUFFIXES, image_sizes, read_image

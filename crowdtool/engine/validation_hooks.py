@@ -1,0 +1,107 @@
+"""What is chosen on validation: how sure a point must be, and how wide an interval."""
+
+import math
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+from mmengine.dist import all_gather_object
+from mmengine.hooks import Hook
+
+from crowdtool.engine.hooks import BestAndLastHook
+from crowdtool.engine.runner import CrowdRunner
+from crowdtool.errors import check_choice
+from crowdtool.models.threshold import Threshold
+from crowdtool.registry import HOOKS
+from crowdtool.structures import RigSample, Sample
+
+
+def gather_validated(own: list[Any], runner: CrowdRunner) -> list[Any]:
+    """Every process's items in the dataset's order, without those repeated to even them out."""
+    in_order = [item for turn in zip(*all_gather_object(own)) for item in turn]
+    return in_order[: len(runner.val_dataloader.dataset)]
+
+
+def _without_pixels(sample: Sample) -> Sample:
+    if isinstance(sample, RigSample):
+        return replace(sample, views=[])
+    return replace(sample, image=sample.image[:1, :1].copy())
+
+
+@HOOKS.register_module()
+class ThresholdHook(Hook):
+    """Sets a model's `threshold=None` to what scores best on the checkpoint's metric.
+
+    Validation then reports that score, and checkpoints keep the threshold.
+    """
+
+    priority = "HIGHEST"  # before any hook reads the scores
+
+    def before_val_epoch(self, runner: CrowdRunner) -> None:
+        parts = runner.estimator.modules()
+        self.free = [m for m in parts if isinstance(m, Threshold) and m.fixed is None]
+        self.samples: list[Any] = []
+        self.before = [threshold.value for threshold in self.free]
+        for threshold in self.free:
+            threshold.tuned.fill_(threshold.lowest)
+
+    def after_val_iter(self, runner: CrowdRunner, *_: Any, outputs: Any = None, **__: Any) -> None:
+        self.samples += map(_without_pixels, outputs if self.free else ())
+
+    def after_val_epoch(self, runner: CrowdRunner, metrics: Any = None) -> None:
+        samples = gather_validated(self.samples, runner)
+        if not samples or samples[0].prediction.scores is None:  # such as with true boxes
+            for threshold, value in zip(self.free, self.before):
+                threshold.tuned.fill_(value)
+            return
+        [goal] = (hook for hook in runner.hooks if isinstance(hook, BestAndLastHook))
+        check_choice("checkpoint metric", goal.metric, metrics)
+
+        def scores_at(threshold: float) -> dict[str, float]:
+            kept = [replace(s, prediction=s.prediction.above(threshold)) for s in samples]
+            return {k: v for m in runner.val_evaluator.metrics for k, v in m.score(kept).items()}
+
+        pooled = np.concatenate([[self.free[0].lowest], *(s.prediction.scores for s in samples)])
+        low, high = pooled.min(), pooled.max()
+        for _ in range(2):  # coarse, then fine around the best
+            values = np.geomspace(low, high, 13)
+            tried = [scores_at(value) for value in values]
+            best = int(np.argmin([goal.sign * scores[goal.metric] for scores in tried]))
+            low, high = values[max(best - 1, 0)], values[min(best + 1, len(values) - 1)]
+        metrics.update(tried[best], threshold=float(values[best]))
+        for threshold in self.free:
+            threshold.tuned.fill_(values[best])
+
+
+@HOOKS.register_module()
+class IntervalHook(Hook):
+    """Calibrates a `GaugeHead`'s intervals after each validation, by split conformal prediction.
+
+    Real frames, which have no volumes, and simulated ones must each reach the `coverage`.
+    """
+
+    def __init__(self, coverage: float = 0.9) -> None:
+        self.coverage = coverage
+
+    def before_val_epoch(self, runner: CrowdRunner) -> None:
+        self.misses: list[tuple[float, float]] = []  # errors, in halves of the present interval
+
+    def after_val_iter(self, runner: CrowdRunner, *_: Any, outputs: Any = None, **__: Any) -> None:
+        for sample in outputs:
+            found, truth = sample.prediction, sample.labels
+            count = abs(truth.count - found.count) / (found.count_interval[1] - found.count)
+            error_l = np.nan if truth.volume_l is None else abs(truth.volume_l - found.volume_l)
+            self.misses.append((count, error_l / (found.volume_interval_l[1] - found.volume_l)))
+
+    def _factor(self, misses: np.ndarray) -> float:
+        rank = min(math.ceil(self.coverage * (len(misses) + 1)), len(misses))
+        return max(float(np.sort(misses)[rank - 1]), 1e-3)
+
+    def after_val_epoch(self, runner: CrowdRunner, metrics: Any = None) -> None:
+        counts, volumes = np.array(gather_validated(self.misses, runner)).T
+        weighed, margins = ~np.isnan(volumes), runner.estimator.head.margins
+        groups = filter(len, (counts[weighed], counts[~weighed]))
+        widen = widen_volume = max(map(self._factor, groups))
+        if weighed.any():  # on real frames, volume is as much less sure as the count is
+            widen_volume *= self._factor(volumes[weighed]) / self._factor(counts[weighed])
+        margins *= margins.new_tensor([widen, widen_volume])
