@@ -64,7 +64,7 @@ def named(node: Any, where: str) -> dict[str, Any]:
 def number(text: Any, where: str, low: float = -1e6, high: float = 1e6) -> float:
     """A decimal comma is read as a point."""
     try:
-        value = float(text.replace(",", "."))
+        value = float(text.replace(",", ".").replace("−", "-"))
     except (AttributeError, ValueError):
         value = math.nan
     if not low <= value <= high:

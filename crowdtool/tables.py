@@ -38,7 +38,7 @@ def read_table(
 def numbers(where: str, row: dict[str, str], columns: Sequence[str]) -> list[float]:
     """A decimal comma is read as a point."""
     try:
-        return [float(row[column].replace(",", ".")) for column in columns]
+        return [float(row[column].replace(",", ".").replace("−", "-")) for column in columns]
     except ValueError as error:
         raise InputError(f"{where}: expected a number in each column ({error}).") from error
 

@@ -38,7 +38,7 @@ def command(tmp_path):
             for row in np.c_[pixels, marks_m[:, :2]]
         )
         (tmp_path / "p.csv").write_text(
-            "\ufeffMy marks\r\nX_px;Y_px;X_m;Y_m\r\n" + "\r\n".join(rows), "utf-8"
+            "\ufeffMy marks\r\nX_px;y px;X (m);Y_m\r\n" + "\r\n".join(rows), "utf-8"
         )
         return (
             "calibrate",

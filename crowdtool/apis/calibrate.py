@@ -21,7 +21,10 @@ from crowdtool.tables import numbers, read_table
 from crowdtool.visualization.calibration import draw_check
 
 _COLUMNS = "x_px", "y_px", "x_m", "y_m"
-_ALIASES = {"u": "x_px", "v": "y_px"}
+# Headers lose their spaces, so these also stand for "x px" and "X (m)".
+_ALIASES = {
+    form.format(*n.split("_")): n for n in (*_COLUMNS, "z_m") for form in ("{}{}", "{}({})")
+}
 
 
 def read_points(path: Path) -> tuple[np.ndarray, np.ndarray]:
