@@ -27,6 +27,7 @@ from crowdtool.ops import splat_gaussians, unbalanced_ot_loss
 from crowdtool.ops.transport import GLOSS
 from crowdtool.structures import People
 
+torch.set_flush_denormal(True)  # before any thread starts, since they would slow the dense forms
 SIDE_PX, GRID, CODEC = 512, Grid((512, 512), 8), DensityCodec("count", 15 / 8)
 CENTRES_PX = 8 * cell_centres(torch.empty(GRID.size)).flatten(0, 1)
 
@@ -38,7 +39,6 @@ def squared(points_px):
 
 
 def normal(d2, variance):
-    # The floor spares the dense forms denormal numbers, which would only flatter ours.
     return (d2 / (-2 * variance)).clamp(min=-40).exp() / (2 * math.pi * variance)
 
 

@@ -101,7 +101,10 @@ def test_peaks(peaks):
 @pytest.mark.parametrize("seed", range(20))
 def test_matching_is_the_hungarian_one(seed):
     rng = np.random.default_rng(seed)
-    truth, found = (rng.integers(16, size=(rng.integers(30), 2)) for _ in range(2))
+    side, most = (16, 30) if seed > 2 else (160, 1500)  # the large ones are solved in parts
+    truth, found = (
+        rng.integers(side, size=(rng.integers(most // 31 * 15, most), 2)) for _ in range(2)
+    )
     costs = np.where(cdist(truth, found) < 3, cdist(truth, found), 1e6)
     expected = costs[linear_sum_assignment(costs)]
     distances = match_nearest(truth, found, 3)[1]

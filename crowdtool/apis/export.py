@@ -101,8 +101,12 @@ def export_weights(
     out: Path,
     half: bool = False,
     reports: Sequence[Path] = (),
+    like: Weights | None = None,
 ) -> Weights:
-    """Write a weights file. `half` stores 16-bit floats; `reports` are tests to quote in it."""
+    """Write a weights file. `half` stores 16-bit floats; `reports` are tests to quote in it.
+
+    If `like` has the same model, its ONNX graph is kept, which saves tracing it again.
+    """
     described = config.model.get("estimator", config.model).to_dict()
     if "head" not in described:
         raise InputError(f"A {described['type']} does not export. Keep its checkpoint and config.")
@@ -135,7 +139,8 @@ def export_weights(
     weights = Weights(out, json.loads(json.dumps(about)), tensors, None)
     rebuilt = build_model(weights)
     if isinstance(rebuilt, ImageEstimator) and isinstance(rebuilt.head, GaugeHead):
-        weights = weights._replace(graph=_graph(rebuilt))
+        known = like.graph if like and like.about["model"] == weights.about["model"] else None
+        weights = weights._replace(graph=known or _graph(rebuilt))
         check_onnx(rebuilt, with_weights(weights).SerializeToString())
     write_weights(weights)
     return weights

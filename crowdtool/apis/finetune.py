@@ -47,7 +47,7 @@ def finetune(
     config.train_dataloader.sampler.epoch_size = steps * config.train_dataloader.batch_size
     held_out = DATASETS.build(config.test_dataloader.dataset)  # bad labels stop it here
     train(config)
-    export_weights(config, out / LAST, weights)
+    export_weights(config, out / LAST, weights, like=start)
     before, after = (
         float(
             np.mean([abs(inferencer(sample)[0].count - sample.labels.count) for sample in held_out])

@@ -5,7 +5,11 @@ from itertools import chain
 
 import numpy as np
 from scipy.sparse import csr_array
-from scipy.sparse.csgraph import maximum_bipartite_matching, min_weight_full_bipartite_matching
+from scipy.sparse.csgraph import (
+    connected_components,
+    maximum_bipartite_matching,
+    min_weight_full_bipartite_matching,
+)
 from scipy.spatial import KDTree
 
 
@@ -47,13 +51,32 @@ def match_nearest(
     if not (count and others):
         return np.zeros((0, 2), np.intp), np.zeros(0)
     near = KDTree(truth).sparse_distance_matrix(KDTree(predicted), radius, output_type="ndarray")
-    near, alone = near[near["v"] < radius], np.arange(count)
-    # Each true point may instead stay alone, at more than any set of pairs could save.
-    costs = np.r_[1 + near["v"] / radius, np.full(count, count + 3.0)]
-    where = (
-        np.r_[near["i"], alone].astype(np.int32),
-        np.r_[near["j"], others + alone].astype(np.int32),
+    near = near[near["v"] < radius]
+    # The solver's time grows as the square, so separate clusters go to it a few hundred at a time.
+    links = csr_array(
+        (np.ones(len(near)), (near["i"], count + near["j"])), shape=(count + others,) * 2
     )
-    pairs = np.column_stack(min_weight_full_bipartite_matching(csr_array((costs, where))))
-    pairs = pairs[pairs[:, 1] < others]
+    batch = (
+        (connected_components(links, directed=False)[1] // 200)[near["i"]]
+        if count > 400
+        else 0 * near["i"]
+    )
+    order = np.argsort(batch, kind="stable")
+    parts = np.split(near[order], np.flatnonzero(np.diff(batch[order])) + 1)
+    pairs = np.concatenate([_cheapest(part, radius) for part in parts])
     return pairs, np.linalg.norm(truth[pairs[:, 0]] - predicted[pairs[:, 1]], axis=1)
+
+
+def _cheapest(near: np.ndarray, radius: float) -> np.ndarray:
+    """(K, 2) the best matching among the pairs "i", "j" that lie "v" apart."""
+    if not len(near):
+        return np.zeros((0, 2), np.intp)
+    (trues, rows), (founds, cols) = (np.unique(near[key], return_inverse=True) for key in "ij")
+    # Each true point may instead stay alone, at more than any set of pairs could save.
+    alone, costs = (
+        np.arange(len(trues)),
+        np.r_[1 + near["v"] / radius, np.full(len(trues), len(trues) + 3.0)],
+    )
+    where = np.r_[rows, alone].astype(np.int32), np.r_[cols, len(founds) + alone].astype(np.int32)
+    rows, cols = min_weight_full_bipartite_matching(csr_array((costs, where)))
+    return np.column_stack([trues[rows[cols < len(founds)]], founds[cols[cols < len(founds)]]])

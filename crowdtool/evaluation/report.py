@@ -12,6 +12,7 @@ from crowdtool.files import write_text
 from crowdtool.visualization.pages import write_page
 from crowdtool.visualization.plots import plot_errors, plot_per_person
 
+MOST_PANELS = 48  # more would be too small to read
 _NAMES = {
     "true_count_x_mean": "True count × mean volume",
     "pp_mae": "PP-MAE",
@@ -132,6 +133,7 @@ def per_person_plots(reports: dict[str, dict[str, Any]]) -> dict[str, np.ndarray
         if (pairs := totals(report).get("volume")) is not None:
             people = np.array([frame["people"] for frame in report["frames"]])
             errors[name] = np.column_stack([np.ptp(pairs, axis=1), people])[people > 0]
+    errors = dict(list(errors.items())[:MOST_PANELS])
     return (
         {"Each frame's error against its error per person": plot_per_person(errors)}
         if errors
