@@ -8,7 +8,8 @@ import torch.nn.functional as F
 
 from crowdtool.datasets import AnthroposV, Mixed, SeededSampler
 from crowdtool.engine.checkpoints import read_checkpoint
-from crowdtool.engine.config import load_config, packaged_configs
+from crowdtool.engine.config import load_config
+from crowdtool.engine.config_files import packaged_configs
 from crowdtool.errors import InputError
 from crowdtool.models import FlatDiscriminator
 from crowdtool.registry import MODELS
