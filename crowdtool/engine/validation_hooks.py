@@ -68,6 +68,7 @@ class ThresholdHook(Hook):
             tried = [scores_at(value) for value in values]
             best = int(np.argmin([goal.sign * scores[goal.metric] for scores in tried]))
             low, high = values[max(best - 1, 0)], values[min(best + 1, len(values) - 1)]
+        metrics.clear()  # a score that is undefined at this threshold must not linger
         metrics.update(tried[best], threshold=float(values[best]))
         for threshold in self.free:
             threshold.tuned.fill_(values[best])

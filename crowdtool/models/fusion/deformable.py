@@ -5,9 +5,7 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
-from crowdtool.models.layers import (
-    draw_weights,
-)
+from crowdtool.models.layers import draw_weights
 
 
 def deformable_sum(values: Tensor, at: Tensor, weights: Tensor) -> Tensor:

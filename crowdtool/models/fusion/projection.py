@@ -8,15 +8,8 @@ from torch import Tensor, nn
 
 from crowdtool.errors import check_choice
 from crowdtool.geometry import Camera, Grid
-from crowdtool.models.fusion.sampler import (
-    GroundSampler,
-    fold,
-    to_cameras_m,
-)
-from crowdtool.models.layers import (
-    conv_stack,
-    draw_weights,
-)
+from crowdtool.models.fusion.sampler import GroundSampler, fold, to_cameras_m
+from crowdtool.models.layers import conv_stack, draw_weights
 from crowdtool.registry import MODELS
 
 

@@ -17,9 +17,7 @@ from crowdtool.models.fusion.sampler import (
     side_by_side,
     to_cameras_m,
 )
-from crowdtool.models.layers import (
-    conv_relu,
-)
+from crowdtool.models.layers import conv_relu
 from crowdtool.registry import MODELS
 
 _RING = (

@@ -14,10 +14,7 @@ from crowdtool.models.fusion.sampler import (
     rig_coordinates,
     side_by_side,
 )
-from crowdtool.models.layers import (
-    cell_centres,
-    conv_relu,
-)
+from crowdtool.models.layers import cell_centres, conv_relu
 from crowdtool.registry import MODELS
 
 

@@ -7,15 +7,8 @@ import torch
 from torch import Tensor, nn
 
 from crowdtool.geometry import Camera, Grid
-from crowdtool.models.fusion.sampler import (
-    GroundSampler,
-    check_views,
-    fold,
-    rig_coordinates,
-)
-from crowdtool.models.layers import (
-    conv_relu,
-)
+from crowdtool.models.fusion.sampler import GroundSampler, check_views, fold, rig_coordinates
+from crowdtool.models.layers import conv_relu
 from crowdtool.registry import MODELS
 
 

@@ -9,15 +9,8 @@ from torch import Tensor, nn
 from crowdtool.geometry import Camera, Grid
 from crowdtool.models.attention import AddNorm, FeedForward
 from crowdtool.models.fusion.deformable import across_views, deformable_sum, offset_layer
-from crowdtool.models.fusion.sampler import (
-    GroundSampler,
-    fold,
-    level_strides,
-    rig_coordinates,
-)
-from crowdtool.models.layers import (
-    mlp,
-)
+from crowdtool.models.fusion.sampler import GroundSampler, fold, level_strides, rig_coordinates
+from crowdtool.models.layers import mlp
 from crowdtool.ops import project_views
 from crowdtool.registry import MODELS
 

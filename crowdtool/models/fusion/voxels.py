@@ -6,15 +6,8 @@ from itertools import pairwise
 from torch import Tensor, nn
 
 from crowdtool.geometry import Camera, Grid
-from crowdtool.models.fusion.sampler import (
-    GroundSampler,
-    check_views,
-    fold,
-    side_by_side,
-)
-from crowdtool.models.layers import (
-    normed_block,
-)
+from crowdtool.models.fusion.sampler import GroundSampler, check_views, fold, side_by_side
+from crowdtool.models.layers import normed_block
 from crowdtool.registry import MODELS
 
 
@@ -28,7 +21,8 @@ class VoxelFusion(nn.Module):
     Args:
         views: put this many side by side. None takes the mean of any number.
         widths, kernel: of the 3D convolutions, along rows, columns and height.
-        compress: (hidden, out) widths of a 2D block, with an instance norm, that follows.
+        compress: (hidden, out) widths of a 2D block that follows. It has an instance norm between
+            two convolutions, and then so has each 3D layer: without, its units stick on or off.
     """
 
     def __init__(
@@ -42,14 +36,15 @@ class VoxelFusion(nn.Module):
     ) -> None:
         super().__init__()
         self.views, self.sampler = views, GroundSampler(heights_m)
-        self.meaning, sizes = (
-            {"heights_m": list(heights_m)},
-            [in_channels[0] * (views or 1), *widths],
-        )
+        self.meaning = {"heights_m": list(heights_m)}
+        sizes = [in_channels[0] * (views or 1), *widths]
         self.layers, half = nn.Sequential(), (kernel[0] // 2, kernel[1] // 2, kernel[2] // 2)
         for a, b in pairwise(sizes):
             nn.init.kaiming_normal_((conv := nn.Conv3d(a, b, kernel, 1, half)).weight)
-            self.layers.extend([conv, nn.ReLU()])  # type: ignore[arg-type]
+            rest = (
+                [nn.InstanceNorm3d(b), nn.ReLU(), nn.Conv3d(b, b, 1)] if compress else [nn.ReLU()]
+            )
+            self.layers.extend([conv, *rest])  # type: ignore[arg-type]
         folded = sizes[-1] * len(heights_m)
         self.compress = normed_block(folded, *compress) if compress else nn.Identity()
         self.channels = (compress[1] if compress else folded,)
