@@ -13,8 +13,8 @@ from pathlib import Path
 import torch
 
 if __name__ == "__main__":
-    names = "splat projection transport losses fusions renderer simulator gauge scaling"
-    runs = [[name] for name in names.split()] + [["monitor", "speed"]]
+    names = "splat projection transport losses fusions renderer simulator gauge scaling live"
+    runs = [[name] for name in names.split()]
     for data in sys.argv[1:2]:
         folder = Path(data, "eval_fixtures/NWPU")
         runs.append(["commands", folder / "val_gt_loc.txt", folder / "Raz_loc_val_0.5.txt"])

@@ -12,6 +12,7 @@ from timing import seconds
 
 from crowdtool.evaluation.cost import PeakMemory
 from crowdtool.geometry import Camera, Grid
+from crowdtool.models.fusion.sampler import fold
 from crowdtool.registry import MODELS
 
 GROUND, WIDTH = Grid((32, 32), 0.2, (-16, -16), "m"), 128
@@ -41,6 +42,18 @@ def step(fusion, views):
     views.grad = None
 
 
+def at_once(term, *per_view):
+    return term(*per_view)
+
+
+def sampled_once(self, views, *place):
+    """SVCW's direct form, which weights the samples that it has."""
+    lifted, seen = self.sampler(views, *place, "stack")
+    maps = self.decoder(lifted := fold(lifted))
+    weights = self.weigh(maps / self.peak).masked_fill(~seen.movedim(3, 1), -1e4).softmax(0)
+    return [(lifted * weights).sum(0, keepdim=True)]
+
+
 def measured(run):
     time_s = seconds(run, 0.5)
     with PeakMemory() as memory:
@@ -54,7 +67,12 @@ if __name__ == "__main__":
         fusion = MODELS.build(config | {"in_channels": [WIDTH]})
         torch.nn.utils.convert_conv2d_weight_memory_format(fusion, torch.channels_last)
         ours = measured(run := partial(step, fusion, views))
-        with patch("crowdtool.ops.projection.choose_backend", return_value="reference"):
+        with (
+            patch("crowdtool.ops.projection.choose_backend", return_value="reference"),
+            patch("crowdtool.models.fusion.sampler.sum_over_views", at_once),
+            patch("crowdtool.models.fusion.deformable.sum_over_views", at_once),
+            patch.object(MODELS.get("ViewContribution"), "_fuse", sampled_once),
+        ):
             slower, larger = measured(run) / ours
         print(
             f"{name}: {1e3 * ours[0]:.0f} ms, {ours[1] / 1e6:.0f} MB; "

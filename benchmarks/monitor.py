@@ -1,22 +1,18 @@
-"""Zone readings against the truth on simulated sites; and how fast they come.
+"""Zone readings against the truth on simulated sites.
 
-Usage: python benchmarks/monitor.py fit|test [SITES] | speed [SECONDS]
+Usage: python benchmarks/monitor.py fit|test [SITES]
 
 `fit` prints `floor.HIDDEN` from the sites of seed 1, and `test` scores those of seed 2. The model
 was trained on seed 0. Each site has a near and a far zone of 3 x 5 m, six crowds, and is read by
 one, two and three cameras.
 """
 
-import resource
 import sys
-import time
 from collections import Counter
-from itertools import count
 
 import cv2
 import numpy as np
 
-from crowdtool.monitoring.feeds import Moment
 from crowdtool.monitoring.floor import HIDDEN
 from crowdtool.monitoring.health import Health
 from crowdtool.monitoring.monitor import Monitor
@@ -149,33 +145,10 @@ def score(rows, coefficients):
         print(f"{views} cameras: far zones read {far_bias / near_bias - 1:+.1%} against near ones")
 
 
-def speed(seconds):
-    simulator = Simulator(preset("rig_packed", size=(720, 1280)), 2)
-    monitor = monitor_of(simulator, 1, views=4)
-    crowds = [crowd(simulator, 1, step, 0.5 + step / 10, views=4)[0] for step in range(3)]
-    started, times = time.perf_counter(), []
-    for step in count():
-        before = time.perf_counter()
-        pictures = {str(i): picture for i, picture in enumerate(crowds[step % 3])}
-        assert set(monitor.read(Moment(before - started, pictures)).cameras.values()) == {"ok"}
-        times.append(time.perf_counter() - before)
-        if (done := before - started > seconds) or step in (10, 100, 1000):
-            peak_mb = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1e3
-            print(
-                f"{step + 1} readings of four 720p views: {1 / np.median(times):.1f} a second, "
-                f"peak {peak_mb:.0f} MB"
-            )
-        if done:
-            return
-
-
 if __name__ == "__main__":
-    task, amount = sys.argv[1], int((*sys.argv[2:], 30)[0])
-    if task == "speed":
-        speed(amount)
-    else:
-        rows = list(readings({"fit": 1, "test": 2}[task], amount, health := Counter()))
-        print("HIDDEN =", coefficients := fit(rows) if task == "fit" else HIDDEN)
-        score(rows, coefficients)
-        for name in dict.fromkeys(name for name, _ in health):
-            print(f"{name}: {health[name, True]} pictures rejected, {health[name, False]} accepted")
+    task, sites = sys.argv[1], int((*sys.argv[2:], 30)[0])
+    rows = list(readings({"fit": 1, "test": 2}[task], sites, health := Counter()))
+    print("HIDDEN =", coefficients := fit(rows) if task == "fit" else HIDDEN)
+    score(rows, coefficients)
+    for name in dict.fromkeys(name for name, _ in health):
+        print(f"{name}: {health[name, True]} pictures rejected, {health[name, False]} accepted")

@@ -78,10 +78,8 @@ def test_a_mixture_keeps_its_odds_and_hides_what_it_should(tiny_dataset):
     parts = dict(a=part, b=dict(part, share=0.25, unlabelled=True, target_domain=True))
     mixed = Mixed(parts, dict(a=1, b=3))
     draws = list(SeededSampler(mixed, epoch_size=400))
-    assert (
-        len(mixed) == 12 + 3
-        and mixed.parts["b"].frames == AnthroposV(tiny_dataset, split="train").frames[::4]
-    )
+    assert len(mixed) == 12 + 3
+    assert list(mixed.parts["b"].frames) == AnthroposV(tiny_dataset, split="train").frames[::4]
     np.testing.assert_allclose(
         np.bincount([d.frame for d in draws]), [100 / 12] * 12 + [100] * 3, atol=2
     )

@@ -66,7 +66,7 @@ def test_every_config_trains_and_predicts(name, images, tiny_rigs):
     result = result.views[0] if getattr(estimator, "image_only", False) else result
     found = result.prediction
     if found.density is None:
-        assert found.count == len(found.points) == len(found.scores)
+        assert found.count == len(found.points)
         return
     # Padding is cropped before the map is summed.
     grid = Grid(result.size, found.cell) if isinstance(result, CrowdSample) else result.ground

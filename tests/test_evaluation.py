@@ -139,7 +139,7 @@ def test_a_report_of_empty_frames_keeps_names_as_text(tmp_path):
         enlarge=1,
         max_side=None,
     )
-    content = report.summarize([metric]) | dict(
+    content = report.summarize([metric], (0, 1, 25)) | dict(
         config="c", checkpoint="k", protocol=protocol, training={}
     )
     content |= dict(parameters=1, seconds_per_frame=0.1, device="CPU")

@@ -104,7 +104,8 @@ def test_calibrated_intervals_cover_nine_in_ten_of_real_and_of_simulated_frames(
                 labels=labels, prediction=read_out(maps, grid, head.margins.tolist())
             )
 
-    hook, runner = IntervalHook(), SimpleNamespace(estimator=SimpleNamespace(head=head))
+    hook, loader = IntervalHook(), SimpleNamespace(dataset=range(1200))
+    runner = SimpleNamespace(estimator=SimpleNamespace(head=head), val_dataloader=loader)
     hook.before_val_epoch(runner)
     hook.after_val_iter(runner, outputs=[*frames(0.1, True), *frames(0.3, False)])
     hook.after_val_epoch(runner)

@@ -132,7 +132,7 @@ def test_floor_is_unseen_if_out_of_frame_too_far_or_marked_blind():
     camera = Camera.looking_at(np.array([0.0, -10, 5]), np.array([0.0, 5, 0]), 60, (360, 640))
     mounted = SiteCamera(camera, blind_m=(np.array([[-1, 2], [1, 2], [1, 3], [-1, 3]]),))
     along = steepness(mounted, Grid((40, 1), 1, (-0.5, -15), "m"), (360, 640))[:, 0]
-    assert np.flatnonzero(along).tolist() == [*range(9, 17), *range(18, 25)]
+    assert np.flatnonzero(along).tolist() == [*range(9, 17), *range(18, 26)]  # to 20.8 m deep
     assert along[15] == pytest.approx(3.35 / np.hypot(3.35, 10.5))
 
 

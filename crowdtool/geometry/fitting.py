@@ -13,6 +13,7 @@ from crowdtool.geometry.lenses import OpenCVLens
 
 MAX_POINTS = 200
 CLICK_PX, TAPE_M = 1.0, 0.03  # how exactly a point is clicked, at least, and a height measured
+USUAL_K1 = 0.15  # the spread of lenses' first term of distortion
 FOCAL_DOUBT = 0.04  # above this share, the focal length is ill-determined
 
 
@@ -90,6 +91,8 @@ class _Problem(NamedTuple):
         misses = (
             ideal @ camera.intrinsics[:2, :2].T + camera.intrinsics[:2, 2] - self.pixels
         ).ravel()
+        if self.free > 1:  # marks that span little of the picture say little about the lens
+            misses = np.append(misses, x[7] * CLICK_PX / USUAL_K1)
         if self.height_m is None:
             return misses
         return np.append(misses, (x[5] - self.height_m) * CLICK_PX / TAPE_M)
@@ -127,7 +130,7 @@ def fit_camera(
     """From (N, 2) pixels and (N, 3) positions. `known` lends its intrinsics and lens.
 
     Without it, pixels are square and the axis goes through the picture's middle. From ten points
-    on, one term of distortion is fitted too, and kept if it predicts left-out points better.
+    on, one term of distortion is fitted too.
     """
     if not (fewest := 4 if known else 6) <= len(pixels) <= MAX_POINTS:
         raise InputError(
@@ -138,17 +141,14 @@ def fit_camera(
     middle_m = np.append(points_m[:, :2].mean(0), 0)  # map coordinates would cost precision
     guess = np.array([[size[1], 0, size[1] / 2], [0, size[1], size[0] / 2], [0, 0, 1.0]])
     base = known or Camera(size, guess, np.eye(3), np.zeros(3))
-    fits = []
-    for free in [0] if known else [1, 2][: 1 + (len(pixels) >= 10)]:
-        problem = _Problem(np.ascontiguousarray(pixels), points_m - middle_m, base, free, height_m)
-        starts = map(problem.start, (-1.0, -0.3, 0.4, 1.1) if free else (0.0,))
-        best = min(map(problem.solve, starts), key=lambda result: result.cost)
-        fits.append((problem, best, problem.left_out_m(best.x)))
-    problem, best, left_out_m = min(fits, key=lambda fit: fit[2].mean() * (1 + 0.2 * fit[0].free))
+    free = 0 if known else 1 + (len(pixels) >= 10)
+    problem = _Problem(np.ascontiguousarray(pixels), points_m - middle_m, base, free, height_m)
+    starts = map(problem.start, (-1.0, -0.3, 0.4, 1.1) if free else (0.0,))
+    best = min(map(problem.solve, starts), key=lambda result: result.cost)
     camera, misses_px = problem.camera(best.x), np.hypot(*best.fun[: pixels.size].reshape(-1, 2).T)
-    fit = Fit(camera.in_world(np.eye(3), -middle_m), misses_px, left_out_m)
+    fit = Fit(camera.in_world(np.eye(3), -middle_m), misses_px, problem.left_out_m(best.x))
     _check_fit(fit, height_m)
-    if problem.free:
+    if free:
         noise_px = max(CLICK_PX, (2 * best.cost / (len(best.fun) - len(best.x))) ** 0.5)
         doubt = (
             noise_px

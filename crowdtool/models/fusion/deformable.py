@@ -5,6 +5,7 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
+from crowdtool.models.fusion.sampler import sum_over_views
 from crowdtool.models.layers import draw_weights
 
 
@@ -13,6 +14,10 @@ def deformable_sum(values: Tensor, at: Tensor, weights: Tensor) -> Tensor:
 
     `at` is (V, M, Q, P, 2), from -1 to 1, and `weights` (V, M, Q, P).
     """
+    return sum_over_views(_weighted_samples, values, at, weights)
+
+
+def _weighted_samples(values: Tensor, at: Tensor, weights: Tensor) -> Tensor:
     views, heads, queries = at.shape[:3]
     per_head = values.float().reshape(views * heads, -1, *values.shape[2:]).contiguous()
     sampled = F.grid_sample(per_head, at.float().flatten(0, 1).transpose(1, 2), align_corners=False)

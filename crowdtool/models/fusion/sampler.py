@@ -1,11 +1,13 @@
 """Reading a rig's views above each cell of the ground, which every fusion starts with."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
 import torch
+import torch.nn.functional as F
 from torch import Tensor, nn
+from torch.utils.checkpoint import checkpoint
 
 from crowdtool.errors import InputError
 from crowdtool.geometry import Camera, Grid
@@ -69,6 +71,36 @@ class GroundSampler(nn.Module):
         """(C, H, W, Z), behind V if views are stacked; and (V, H, W, Z) which points are seen."""
         places, seen = self.places(views, stride, cameras, grid)
         return project_views(views, places, seen, weights, reduce), seen
+
+    def convolved(
+        self, weight: Tensor, views: Tensor, stride: int, cameras: Sequence[Camera], grid: Grid
+    ) -> Tensor:
+        """The views' samples, side by side, under a convolution that keeps their size.
+
+        A 3D `weight` gives (1, C, H, W, Z). A 2D one takes each view's heights as channels.
+        """
+        flat, padding = weight.ndim == 4, [side // 2 for side in weight.shape[2:]]
+
+        def term(views: Tensor, places: Tensor, seen: Tensor, own: Tensor) -> Tensor:
+            lifted = project_views(views, places, seen, reduce="stack")
+            lifted, convolve = (fold(lifted), F.conv2d) if flat else (lifted, F.conv3d)
+            return convolve(
+                side_by_side(lifted), own.transpose(0, 1).flatten(1, 2), None, 1, padding
+            )
+
+        each = weight.unflatten(1, (len(views), -1)).transpose(0, 1)
+        return sum_over_views(term, views, *self.places(views, stride, cameras, grid), each)
+
+
+def sum_over_views(term: Callable[..., Tensor], *per_view: Tensor) -> Any:
+    """`term(*per_view)`, for a term that is a sum over views, in the memory of one view.
+
+    Samples are large and cheap, so the backward pass takes them again rather than keep them.
+    """
+    views = zip(*(tensor.split(1) for tensor in per_view))
+    return sum(
+        checkpoint(term, *one, use_reentrant=False, preserve_rng_state=False) for one in views
+    )
 
 
 def check_views(fusion: nn.Module, built_for: int, given: int) -> None:

@@ -3,19 +3,25 @@
 from collections.abc import Sequence
 from typing import Any
 
-import torch
+import torch.nn.functional as F
 from torch import Tensor, nn
 
 from crowdtool.geometry import Camera, Grid
-from crowdtool.models.fusion.sampler import GroundSampler, check_views, fold, rig_coordinates
+from crowdtool.models.fusion.sampler import (
+    GroundSampler,
+    check_views,
+    fold,
+    rig_coordinates,
+    side_by_side,
+)
 from crowdtool.models.layers import conv_relu
 from crowdtool.registry import MODELS
 
 
-def _with_coordinates(views: Tensor, cameras: Sequence[Camera], grid: Grid) -> Tensor:
-    """(V, C, H, W) to (1, V C + 2, H, W)."""
-    at = rig_coordinates(cameras, grid, views).to(views.dtype)
-    return torch.cat([*views.permute(0, 2, 3, 1), at], 2)[None].permute(0, 3, 1, 2)
+def _finish(merged: Tensor, conv: Any, cameras: Sequence[Camera], grid: Grid) -> Tensor:
+    """Add the part of `conv` that is not the views': its bias, and two channels of coordinates."""
+    at = rig_coordinates(cameras, grid, merged)[None].permute(0, 3, 1, 2)
+    return (merged + F.conv2d(at, conv.weight[:, -2:], conv.bias, padding=1)).relu_()
 
 
 @MODELS.register_module()
@@ -40,8 +46,9 @@ class StackedViews(nn.Module):
         self, pyramid: Sequence[Tensor], stride: int, cameras: Sequence[Camera], grid: Grid
     ) -> list[Tensor]:
         check_views(self, self.views, len(cameras))
-        lifted = fold(self.sampler(pyramid[0], stride, cameras, grid, "stack")[0])
-        return [self.merge(_with_coordinates(lifted, cameras, grid))]
+        conv: Any = self.merge[0]
+        merged = self.sampler.convolved(conv.weight[:, :-2], pyramid[0], stride, cameras, grid)
+        return [_finish(merged, conv, cameras, grid)]
 
 
 @MODELS.register_module()
@@ -80,4 +87,6 @@ class StackedHomographies(nn.Module):
             conv(fold(sampler(views * share, stride, cameras, grid, "stack")[0]))
             for sampler, conv, share in zip(self.samplers, self.per_height, shares)
         )
-        return [self.merge(_with_coordinates(lifted, cameras, grid))]
+        merge: Any = self.merge[0]
+        merged = F.conv2d(side_by_side(lifted), merge.weight[:, :-2], padding=1)
+        return [_finish(merged, merge, cameras, grid)]

@@ -44,11 +44,12 @@ class ViewContribution(nn.Module):
         self, views: Tensor, stride: int, cameras: Sequence[Camera], grid: Grid
     ) -> tuple[Tensor, Tensor, Tensor]:
         lifted, seen = self.sampler(views, stride, cameras, grid, "stack")
-        lifted, seen = fold(lifted), seen.movedim(3, 1)
-        maps = self.decoder(lifted)
+        maps, seen = self.decoder(fold(lifted)), seen.movedim(3, 1)
         # The official code normalises over an axis of length 1, so that every weight is 1.
         weights = self.weigh(maps / self.peak).masked_fill(~seen, -1e4).softmax(0)
-        return (lifted * weights).sum(0, keepdim=True), maps.float(), seen
+        # Sampling again is quicker than weighting the samples that we have.
+        fused = self.sampler(views, stride, cameras, grid, "sum", weights.movedim(1, 3))[0]
+        return fold(fused), maps.float(), seen
 
     def forward(
         self, pyramid: Sequence[Tensor], stride: int, cameras: Sequence[Camera], grid: Grid

@@ -2,11 +2,13 @@
 
 from collections.abc import Sequence
 from itertools import pairwise
+from typing import Any
 
 from torch import Tensor, nn
 
+from crowdtool.errors import InputError
 from crowdtool.geometry import Camera, Grid
-from crowdtool.models.fusion.sampler import GroundSampler, check_views, fold, side_by_side
+from crowdtool.models.fusion.sampler import GroundSampler, check_views, fold
 from crowdtool.models.layers import normed_block
 from crowdtool.registry import MODELS
 
@@ -35,6 +37,8 @@ class VoxelFusion(nn.Module):
         compress: Sequence[int] | None = None,
     ) -> None:
         super().__init__()
+        if views and not (widths or compress):
+            raise InputError("VoxelFusion needs `widths` or `compress`, to mix its `views`.")
         self.views, self.sampler = views, GroundSampler(heights_m)
         self.meaning = {"heights_m": list(heights_m)}
         sizes = [in_channels[0] * (views or 1), *widths]
@@ -54,7 +58,10 @@ class VoxelFusion(nn.Module):
     ) -> list[Tensor]:
         if self.views is None:
             volume = self.sampler(pyramid[0], stride, cameras, grid, "mean")[0][None]
-        else:
-            check_views(self, self.views, len(cameras))
-            volume = side_by_side(self.sampler(pyramid[0], stride, cameras, grid, "stack")[0])
-        return [self.compress(fold(self.layers(volume)))]
+            return [self.compress(fold(self.layers(volume)))]
+        check_views(self, self.views, len(cameras))
+        layers: Any = self.layers or self.compress
+        mixed = self.sampler.convolved(layers[0].weight, pyramid[0], stride, cameras, grid)
+        bias = layers[0].bias.to(mixed.dtype).view(-1, *[1] * (mixed.ndim - 2))
+        mixed = layers[1:](mixed + bias)
+        return [self.compress(fold(mixed)) if self.layers else mixed]
