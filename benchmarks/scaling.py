@@ -11,34 +11,22 @@ import shutil
 import sys
 import tempfile
 import time
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 from PIL import Image
-from scipy.io import savemat
+from readers import RNG, image_readers, lines, put, rig_readers
 
-from crowdtool import datasets
 from crowdtool.cli import main
 from crowdtool.evaluation import metrics
 from crowdtool.geometry import Camera, Grid
 from crowdtool.structures import CrowdSample, GroundPeople, People, Prediction, RigSample
 
-RNG = np.random.default_rng(0)
-
 
 def crowdtool(*args):
     with contextlib.redirect_stdout(io.StringIO()), contextlib.redirect_stderr(io.StringIO()):
         assert not main([str(arg) for arg in args]), args
-
-
-def put(path, content):
-    path.parent.mkdir(parents=True, exist_ok=True)
-    savemat(path, content) if isinstance(content, dict) else path.write_text(content)
-    return path
-
-
-def lines(rows):
-    return "".join(f"{row}\n" for row in rows)
 
 
 def commands(shared, folder, k):
@@ -134,62 +122,6 @@ def commands(shared, folder, k):
     yield "list", "one size only", ("list",)
 
 
-def readers(folder, k):
-    """Each lists its frames, and reads the labels of a hundredth of them."""
-    heads = RNG.uniform(0, 999, (500, 2))
-
-    def read(reader, root, **options):
-        dataset = reader(data_root=root, split="test", **options)
-        return [dataset.read_labels(dataset.frames[0]) for _ in range(len(dataset) // 100)]
-
-    root, count = folder / "anthropos", 50_000 * k
-    put(root / "txts/test2.txt", lines(f"s{n // 900}/img1/{n % 900:06d}.jpg" for n in range(count)))
-    flags = [[0] * 22] * 5
-    person = dict(out_frame_per_joint=flags, occlusion_per_joint_level=flags, human_num=5)
-    put(root / "jsons/s0/0.json", json.dumps(person | {"points": RNG.random((5, 22, 3)).tolist()}))
-    yield "AnthroposV", "50,000 images", lambda: read(datasets.AnthroposV, root)
-    root = folder / "rigs"
-    for n in range(1000 * k):
-        (views := root / f"test/scene_{n // 200}/{n % 200}/jpgs").mkdir(parents=True)
-        for view in range(50):
-            (views / f"{view}.jpg").touch()
-    yield (
-        "RigViews of SynMVCrowd",
-        "50,000 images",
-        lambda: datasets.RigViews(dict(type="SynMVCrowd"), root, "test"),
-    )
-    root, ids = folder / "others", range(1, 1000 * k + 1)
-    for n in ids:
-        for name in (
-            f"part_B/test_data/images/IMG_{n}.jpg",
-            f"Test/img_{n:04d}.jpg",
-            f"images/{n:04d}.jpg",
-        ):
-            put(root / name, "")
-    info = np.empty((1, 1), object)
-    info[0, 0] = {"location": heads}
-    put(root / "part_B/test_data/ground_truth/GT_IMG_1.mat", {"image_info": info})
-    put(root / "Test/img_0001_ann.mat", {"annPoints": heads})
-    put(root / "val.txt", lines(f"{n:04d} 1 2" for n in ids))
-    put(root / "jsons/0001.json", json.dumps({"points": heads.tolist()}))
-    put(root / "jhu/test/image_labels.txt", lines(f"{n:04d},500,street,0,0" for n in ids))
-    put(root / "jhu/test/gt/0001.txt", lines(f"{x:.0f} {y:.0f} 9 9 1 0" for x, y in heads))
-    put(root / "txt_list/test_list.txt", lines(f"4 12 0 /scene_00_0 {n} 500" for n in ids))
-    put(root / "scene_00_0/mats/1.mat", {"image_info": {"location": heads}})
-    box = dict(tag="person", hbox=[1, 2, 3, 4], fbox=[1, 2, 5, 9], extra={}, head_attr={})
-    put(
-        root / "annotation_val.odgt",
-        lines(json.dumps({"ID": n, "gtboxes": [box] * 25}) for n in ids),
-    )
-    frames = np.empty((1, 800 + len(ids)), object)
-    frames[0] = [{"loc": heads[:30]}] * frames.size
-    put(root / "mall_gt.mat", {"frame": frames})
-    yield "ShanghaiTech", "1,000 images", lambda: read(datasets.ShanghaiTech, root, part="B")
-    for name in ("QNRF", "NWPU", "JHU", "GCC", "CrowdHuman", "Mall"):
-        own = root / "jhu" if name == "JHU" else root
-        yield name, "1,000 images", lambda name=name, own=own: read(getattr(datasets, name), own)
-
-
 def scorers(k):
     count, side = 1000 * k, (1000 * k) ** 0.5
     at = RNG.uniform(0, side, (count, 2))
@@ -207,10 +139,22 @@ def scorers(k):
         people=GroundPeople(np.pad(at, ((0, 0), (0, 1)))),
         prediction=Prediction(points=near),
     )
-    for name in ("CountMetric", "VolumeMetric", "LocalizationMetric", "GroundMetric"):
-        metric, sample = getattr(metrics, name)(), rig if name == "GroundMetric" else image
+    views = replace(rig, views=[image] * 5)
+    for metric, sample in (
+        (metrics.CountMetric(), image),
+        (metrics.VolumeMetric(), image),
+        (metrics.PersonVolumeMetric(70.0), image),
+        (metrics.LocalizationMetric(), image),
+        (metrics.GroundMetric(), rig),
+        (metrics.ViewCountMetric(), views),
+    ):
         metric.dataset_meta = {"litres_per_person": 70.0}
-        yield name, "10 frames of 1,000 people", lambda m=metric, s=sample: m.score([s] * 10)
+
+        def run(metric=metric, sample=sample):
+            metric.process(None, [sample] * 10)
+            metric.compute_metrics(metric.results)
+
+        yield type(metric).__name__, "10 frames of 1,000 people", run
 
 
 def timings(shared, k):
@@ -220,7 +164,7 @@ def timings(shared, k):
             (f"crowdtool {n}", size, lambda a=a: crowdtool(*a))
             for n, size, a in commands(shared, folder, k)
         )
-        for group in (runs, readers(folder, k), scorers(k)):
+        for group in (runs, image_readers(folder, k), rig_readers(folder, k), scorers(k)):
             for title, size, run in group:
                 if all(part in title for part in sys.argv[1:]):
                     start = time.perf_counter()

@@ -138,11 +138,12 @@ def test_a_report_of_empty_frames_keeps_names_as_text(tmp_path):
         label_rule="r",
         enlarge=1,
         max_side=None,
+        short_side=None,
     )
     content = report.summarize([metric], (0, 1, 25)) | dict(
         config="c", checkpoint="k", protocol=protocol, training={}
     )
-    content |= dict(parameters=1, seconds_per_frame=0.1, device="CPU")
+    content |= dict(parameters=1, flops=1, peak_bytes=1, seconds_per_frame=0.1, device="CPU")
     report.write(tmp_path, content, {0: np.zeros((9, 9, 3), np.uint8)})
     page, text = ((tmp_path / f"report.{kind}").read_text() for kind in ("html", "md"))
     assert "<b>" not in page and "&lt;b&gt;a|b" in page and r"\<b\>a\|b" in text

@@ -75,7 +75,8 @@ class ThreeDPW(ImageDataset):
         with reading(self.files[image.parent.name], "sequence file"):
             camera = self.read_camera(image, (1, 1))
             for shape, poses, shifts_m, gender in zip(*(stored[key] for key in _KEYS[:4])):
-                body, betas = self.bodies[gender], torch.tensor(shape[None, :10]).float()
+                body = self.bodies[gender]
+                betas = torch.tensor(shape[None, : body.num_betas]).float()
                 posed = body(betas, torch.tensor(poses[frame]).float().view(1, 24, 3))
                 keypoints, outline = (
                     camera.project(points[0].numpy() + shifts_m[frame])[0]
