@@ -2,9 +2,9 @@
 
 Usage: python benchmarks/monitor.py fit|test [SITES]
 
-`fit` prints `floor.HIDDEN` from the sites of seed 1, and `test` scores those of seed 2. The model
-was trained on seed 0. Each site has a near and a far zone of 3 x 5 m, six crowds, and is read by
-one, two and three cameras.
+`fit` prints `floor.HIDDEN` from the sites of seed 1, and `test` scores those of seed 4. The model
+was trained on seed 0, and seeds 2 and 3 validated the intervals' width. Each site has a near and a
+far zone of 3 x 5 m, six crowds, and is read by one, two and three cameras.
 """
 
 import sys
@@ -146,8 +146,8 @@ def score(rows, coefficients):
 
 
 if __name__ == "__main__":
-    task, sites = sys.argv[1], int((*sys.argv[2:], 30)[0])
-    rows = list(readings({"fit": 1, "test": 2}[task], sites, health := Counter()))
+    seed, sites = {"fit": (1, 30), "test": (4, 60)}[task := sys.argv[1]]
+    rows = list(readings(seed, int((*sys.argv[2:], sites)[0]), health := Counter()))
     print("HIDDEN =", coefficients := fit(rows) if task == "fit" else HIDDEN)
     score(rows, coefficients)
     for name in dict.fromkeys(name for name, _ in health):

@@ -79,4 +79,5 @@ def test_costs_in_closed_form():
         torch.conv2d(x, kernel, padding=1).relu_().flatten().sum()
         torch.nn.functional.scaled_dot_product_attention(tokens, tokens, tokens)
 
-    assert measure_cost(run) == {"flops": 2 * 800 * 36 + 2 * 2 * 2 * 25 * 4, "peak_bytes": 4 * 801}
+    cost = measure_cost(torch.nn.Identity(), run)
+    assert cost == {"flops": 2 * 800 * 36 + 2 * 2 * 2 * 25 * 4, "peak_bytes": 4 * 801}

@@ -1,6 +1,7 @@
 """Every packaged model, and every project's, builds, takes a training step and predicts."""
 
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -11,6 +12,7 @@ from crowdtool.datasets import AnthroposV, SynMVCrowd
 from crowdtool.datasets.transforms.geometric import crop
 from crowdtool.engine.config import load_config
 from crowdtool.engine.config_files import packaged_configs
+from crowdtool.evaluation.cost import measure_cost
 from crowdtool.geometry import Grid
 from crowdtool.registry import MODELS, TRANSFORMS
 from crowdtool.structures import CrowdSample
@@ -62,7 +64,9 @@ def test_every_config_trains_and_predicts(name, images, tiny_rigs):
     model.parse_losses(model(**model.data_preprocessor(batch), mode="loss"))[0].backward()
     assert all(p.grad.isfinite().all() for p in model.parameters() if p.requires_grad)
     with torch.no_grad():
-        result = model.eval().test_step(batch[1:])[0]
+        predict = partial(model.eval().test_step, batch[1:])
+        result = predict()[0]
+        assert "light" not in name or measure_cost(model, predict)["flops"] > 0
     result = result.views[0] if getattr(estimator, "image_only", False) else result
     found = result.prediction
     if found.density is None:

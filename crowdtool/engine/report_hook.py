@@ -57,7 +57,7 @@ class ReportHook(Hook):
             "training": {key: value for key, value in runner.record.items() if key != "cfg"},
             "parameters": sum(parameter.numel() for parameter in model.parameters()),
             "recipe": fingerprint(runner.cfg, ("model", "test_evaluator")),
-            **measure_cost(partial(model.test_step, [dataset[0]])),
+            **measure_cost(model, partial(model.test_step, [dataset[0]])),
             "seconds_per_frame": float(np.median(self.seconds_per_frame)),
             "device": torch.cuda.get_device_name(device)
             if device.type == "cuda"

@@ -29,11 +29,15 @@ class PeakMemory(TorchDispatchMode):
         return result
 
 
-def measure_cost(run: Callable[[], Any]) -> dict[str, int]:
+def measure_cost(model: torch.nn.Module, run: Callable[[], Any]) -> dict[str, int]:
     """FLOPs are those of convolutions and matrix products, at two for each multiply-add."""
     # torch counts attention on other devices only.
     attention = torch.ops.aten._scaled_dot_product_flash_attention_for_cpu
     formulas = {attention: lambda q, k, v, *_, **__: sdpa_flop_count(q, k, v)}
+    # The counter fails on a view of a trainable weight, such as learnt queries, without gradients.
+    trainable = [p.requires_grad_(False) for p in model.parameters() if p.requires_grad]
     with FlopCounterMode(display=False, custom_mapping=formulas) as flops, PeakMemory() as memory:
         run()
+    for parameter in trainable:
+        parameter.requires_grad_()
     return {"flops": flops.get_total_flops(), "peak_bytes": memory.peak_bytes}
