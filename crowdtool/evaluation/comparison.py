@@ -2,6 +2,7 @@
 
 import csv
 import io
+import re
 from collections import Counter, defaultdict
 from collections.abc import Sequence
 from pathlib import Path
@@ -29,19 +30,20 @@ class Run(NamedTuple):
     costs: Values
 
 
-def _column(metric: str) -> str:
+def _column(metric: str, radius: str = "") -> str:
     """ "count/mae" is "Count MAE", and "localization/within_3_px/f1" is "F1 within 3 px"."""
     kind, *row, score = metric.split("/")
     if kind == "ground":
-        return cell(score)
+        return f"{cell(score)} {radius}"
     return f"{cell(score)} {row[0].replace('_', ' ')}" if row else f"{cell(kind)} {cell(score)}"
 
 
 def _read_run(path: Path) -> Run:
     report = read_json(path, "test report")
     with reading(path, "test report"):
+        radius = "".join(re.findall(r"Positions (within \S+ m)", " ".join(report["by_crowd_size"])))
         scores: Values = {
-            _column(name): value * (100 if name.startswith("localization/") else 1)
+            _column(name, radius): value * (100 if name.startswith("localization/") else 1)
             for name, value in report["metrics"].items()
             if not name.endswith(_LEFT_OUT) and "true_count_x_mean" not in name
         }
@@ -82,8 +84,7 @@ def _test_set(report: Report) -> str:
     """Equal only where scores can be compared. Methods may size their images as they like."""
     protocol, sources = report["protocol"], [(f["source"], f["people"]) for f in report["frames"]]
     rules = [protocol.get(key) for key in ("label_rule", "views")]
-    radii = [title for title in report["by_crowd_size"] if title.startswith("Positions")]
-    return repr((describe(protocol), rules, sources, radii))
+    return repr((describe(protocol), rules, sources))
 
 
 def _experiments(runs: Sequence[Run]) -> dict[str, list[Run]]:
