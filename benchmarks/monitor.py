@@ -1,22 +1,25 @@
-"""Zone readings against the truth on simulated sites.
+"""Zone readings against the truth, on simulated sites or on the real Terrace.
 
-Usage: python benchmarks/monitor.py fit|test [SITES]
+Usage: python benchmarks/monitor.py fit|test [SITES] | terrace FOLDER
 
-`fit` prints `floor.HIDDEN` from the sites of seed 1, and `test` scores those of seed 4. The model
-was trained on seed 0, and seeds 2 and 3 validated the intervals' width. Each site has a near and a
+`fit` prints `floor.HIDDEN` from the sites of seed 1, and `test` scores those of seed 5. The model
+was trained on seed 0, and seeds 2 to 4 validated the correction. Each site has a near and a
 far zone of 3 x 5 m, six crowds, and is read by one, two and three cameras.
 """
 
 import sys
 from collections import Counter
+from pathlib import Path
 
 import cv2
 import numpy as np
 
+from crowdtool.datasets import Terrace
 from crowdtool.monitoring.floor import HIDDEN
 from crowdtool.monitoring.health import Health
 from crowdtool.monitoring.monitor import Monitor
-from crowdtool.monitoring.site import Site, SiteCamera, Zone, within
+from crowdtool.monitoring.run import watch
+from crowdtool.monitoring.site import Site, SiteCamera, Zone, read_site, within
 from crowdtool.simulation.recipe import preset
 from crowdtool.simulation.simulator import FrameId, Simulator
 from crowdtool.structures import CrowdSample
@@ -89,24 +92,20 @@ def readings(seed, sites, health):
 
 def fit(rows):
     """Least squares, with each zone's error relative to the root of its density."""
-    terms, excess = [], []
+    pairs = []
     for _, _, (truth, _), cells, maps in rows:
         if cells.measure(maps).known:
-            people, weight = (
-                cells.shares * maps.people[cells.window] / cells.area_m2,
-                (truth + 0.3) ** -0.5,
-            )
-            terms.append(
-                weight * (people * maps.crowding_terms()[(..., *cells.window)]).sum((1, 2))
-            )
-            excess.append(weight * (truth - people.sum()))
-    return np.linalg.lstsq(np.array(terms), np.array(excess))[0].round(4).tolist()
+            people = cells.shares * maps.people[cells.window] / cells.area_m2
+            screened = (people * maps.screening()[cells.window]).sum()
+            pairs.append(np.array([screened, truth - people.sum()]) / (truth + 0.3) ** 0.5)
+    screened, missed = np.transpose(pairs)
+    return round(float(screened @ missed / (screened @ screened)), 4)
 
 
-def score(rows, coefficients):
+def score(rows, hidden):
     table = []
     for cameras, name, truth, cells, maps in rows:
-        found = cells.measure(maps.with_hidden(coefficients))
+        found = cells.measure(maps.with_hidden(hidden))
         both = [list(vars(e).values()) for e in (found.people_per_m2, found.kg_per_m2)]
         table.append((cameras, name == "far", found.known, truth, *np.transpose(both)))
     cameras, far, known, truth, value, low, high = map(np.array, zip(*table))
@@ -145,10 +144,34 @@ def score(rows, coefficients):
         print(f"{views} cameras: far zones read {far_bias / near_bias - 1:+.1%} against near ones")
 
 
-if __name__ == "__main__":
-    seed, sites = {"fit": (1, 30), "test": (4, 60)}[task := sys.argv[1]]
-    rows = list(readings(seed, int((*sys.argv[2:], sites)[0]), health := Counter()))
-    print("HIDDEN =", coefficients := fit(rows) if task == "fit" else HIDDEN)
-    score(rows, coefficients)
+def simulated(task, sites=60):
+    rows = list(readings({"fit": 1, "test": 5}[task], int(sites), health := Counter()))
+    print("HIDDEN =", hidden := fit(rows) if task == "fit" else HIDDEN)
+    score(rows, hidden)
     for name in dict.fromkeys(name for name, _ in health):
         print(f"{name}: {health[name, True]} pictures rejected, {health[name, False]} accepted")
+
+
+def terrace(root):
+    """The example's zones, on the test frames."""
+    site = read_site(Path(__file__).parents[1] / "examples/terrace.yaml", Path(root))
+    labels = Terrace(data_root=root, split="test")
+    at_m = {int(f.stem) / 25: sample.labels.position_m for f, sample in zip(labels.frames, labels)}
+    truth, value, low, high = np.transpose(
+        [
+            [within(site.zones[name].outline, at_m[reading.time_s]).sum()]
+            + [zone[f"people{end}"] for end in ("", "_low", "_high")]
+            for reading in watch(Monitor(site))
+            for name, zone in reading.zones.items()
+            if reading.time_s in at_m
+        ]
+    )
+    print(
+        f"{len(truth)} readings of {truth.mean():.2f} people: "
+        f"MAE {np.abs(value - truth).mean():.2f}, bias {(value - truth).mean():+.2f}, "
+        f"coverage {((low <= truth) & (truth <= high)).mean():.0%}"
+    )
+
+
+if __name__ == "__main__":
+    terrace(sys.argv[2]) if sys.argv[1] == "terrace" else simulated(*sys.argv[1:])

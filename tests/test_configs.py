@@ -64,9 +64,9 @@ def test_every_config_trains_and_predicts(name, images, tiny_rigs):
     model.parse_losses(model(**model.data_preprocessor(batch), mode="loss"))[0].backward()
     assert all(p.grad.isfinite().all() for p in model.parameters() if p.requires_grad)
     with torch.no_grad():
-        predict = partial(model.eval().test_step, batch[1:])
-        result = predict()[0]
-        assert "light" not in name or measure_cost(model, predict)["flops"] > 0
+        result = model.eval().test_step(batch[1:])[0]
+        if "light" in name:
+            assert measure_cost(model, partial(model.test_step, batch[:1]))["flops"] > 0
     result = result.views[0] if getattr(estimator, "image_only", False) else result
     found = result.prediction
     if found.density is None:

@@ -12,7 +12,7 @@ from crowdtool.errors import InputError
 from crowdtool.images import read_image
 from crowdtool.monitoring.alarms import ALARM, OK, Alarm
 from crowdtool.monitoring.feeds import Moment
-from crowdtool.monitoring.floor import Maps, steepness
+from crowdtool.monitoring.floor import Maps, sight_of
 from crowdtool.monitoring.health import MOVED, Health
 from crowdtool.monitoring.site import Site
 from crowdtool.monitoring.zones import (
@@ -106,7 +106,7 @@ class Monitor:
 
     def _floor(self, view: CrowdSample) -> np.ndarray:
         if self._floors.get(view.source, [None])[0] != view.size:
-            sight = steepness(self.site.cameras[view.source], self.ground, view.size)
+            sight = sight_of(self.site.cameras[view.source], self.ground, view.size)
             self._floors[view.source] = view.size, sight
         return self._floors[view.source][1]
 
@@ -114,10 +114,8 @@ class Monitor:
         """From the cameras that can be trusted, each named by its `source`; and positions."""
         margins = self.model.readout["margins"]
         if not views:
-            nothing = np.zeros(self.ground.size)
-            return Maps(nothing, nothing, np.stack([nothing] * 2), margins, nothing), np.zeros(
-                (0, 2)
-            )
+            nothing = np.zeros((3, *self.ground.size))
+            return Maps(nothing[0], nothing[0], nothing[1:], margins, nothing), np.zeros((0, 2))
         found: Any = self.model(RigSample(views, self.ground))[0]
         layers = np.vstack(
             [[found.density, found.kg_per_litre * found.volume_density], found.doubts]
