@@ -5,6 +5,7 @@ well above 10 is a fault. Give part of a name to run only those that have it.
 """
 
 import contextlib
+import gc
 import io
 import json
 import shutil
@@ -167,6 +168,7 @@ def timings(shared, k):
         for group in (runs, image_readers(folder, k), rig_readers(folder, k), scorers(k)):
             for title, size, run in group:
                 if all(part in title for part in sys.argv[1:]):
+                    gc.freeze()  # or one sweep of torch's objects would land on some short run
                     start = time.perf_counter()
                     run()
                     yield (title, size), time.perf_counter() - start
