@@ -4,10 +4,11 @@ from pathlib import Path
 
 import numpy as np
 
-from crowdtool.datasets.labels import label_array
+from crowdtool.datasets.labels import label_array, short_lived
 from crowdtool.files import read_json, reading
 
 
+@short_lived()
 def read_via(path: Path) -> dict[str, np.ndarray]:
     """(N, 2) heads by image name. A null point is a person whom this view does not see."""
     heads = {}
