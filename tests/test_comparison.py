@@ -68,7 +68,9 @@ def test_bad_runs_are_named(cli_error, tmp_path):
     assert "holds no report.json" in cli_error("report", tmp_path)
     assert "does not exist" in cli_error("report", tmp_path / "absent")
     (tmp_path / "report.json").write_text("{}")
-    assert "no entry 'metrics'" in cli_error("report", tmp_path, "--out", tmp_path)
+    assert "report.json: cannot read this test report (it has no entry" in cli_error(
+        "report", tmp_path, "--out", tmp_path
+    )
     assert not list(tmp_path.glob("tables.*"))
 
 

@@ -70,6 +70,28 @@ def test_two_processes_train_and_score_as_one_does(alone, tiny_dataset, tmp_path
     )
 
 
+@pytest.mark.skipif(sys.platform != "linux", reason="reads thread names from /proc")
+def test_gloos_threads_end_before_python_does(tiny_dataset, tmp_path):
+    """Otherwise about one launch in ten aborts as it exits."""
+    (script := tmp_path / "watched.py").write_text(
+        """
+import atexit, pathlib
+from crowdtool.cli import main
+def count():
+    names = [path.read_text() for path in pathlib.Path("/proc/self/task").glob("*/comm")]
+    print(sum("gloo" in name for name in names))
+atexit.register(count)  # the first to be registered is the last to run
+assert not main()
+count()
+"""
+    )
+    command = [sys.executable, "-m", "torch.distributed.run", "--standalone", "--local-addr"]
+    command += ["127.0.0.1", script, "train", CONFIG, "--launcher", "pytorch"]
+    printed = subprocess.check_output(command + options(tiny_dataset, tmp_path / "run", 2))
+    running, left = map(int, printed.split()[-2:])
+    assert running > 0 and left == 0
+
+
 @pytest.mark.parametrize(
     ("batch", "change"),
     [(1, "optim_wrapper.accumulative_counts=2"), (2, "compile.backend=aot_eager")],

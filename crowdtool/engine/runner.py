@@ -1,5 +1,7 @@
 """mmengine's Runner, with checkpoints of plain data and a quieter console."""
 
+import atexit
+import gc
 import logging
 import os
 from pathlib import Path
@@ -7,7 +9,7 @@ from typing import Any
 
 import torch
 from mmengine.device import get_device
-from mmengine.dist import is_distributed, master_only
+from mmengine.dist import barrier, is_distributed, master_only
 from mmengine.logging import MMLogger
 from mmengine.model import MMDistributedDataParallel, is_model_wrapper
 from mmengine.runner import CheckpointLoader, Runner
@@ -15,6 +17,13 @@ from mmengine.runner import CheckpointLoader, Runner
 from crowdtool import __version__
 from crowdtool.engine.checkpoints import load_weights, write_checkpoint
 from crowdtool.errors import InputError
+
+
+def _leave_group() -> None:
+    """End gloo's threads. One that frees a tensor while Python shuts down aborts the process."""
+    gc.collect()  # a finished runner is a cycle of references, and holds the group
+    if is_distributed():
+        torch.distributed.destroy_process_group()
 
 
 class CrowdRunner(Runner):
@@ -44,7 +53,13 @@ class CrowdRunner(Runner):
         # mmengine would look for a GPU.
         if self.launcher == "pytorch" and get_device() == "cpu" and not is_distributed():
             torch.distributed.init_process_group("gloo")
+            atexit.register(_leave_group)
         super().setup_env(env_cfg)
+
+    def call_hook(self, fn_name: str, **kwargs: Any) -> None:
+        super().call_hook(fn_name, **kwargs)
+        if fn_name == "after_run":
+            barrier()  # so that every process finds the files that the first one writes
 
     def wrap_model(self, model_wrapper_cfg: Any, model: Any) -> Any:
         if self.distributed and get_device() == "cpu":
