@@ -45,14 +45,16 @@ def _exp(x: float) -> float:
     return series * _from_bits(int32(int32(whole + float32(127)) << 23))
 
 
-@_inline
+@njit(cache=True, fastmath=True, error_model="numpy", forceinline=True)
 def _cost(x: Any, y: Any, point: Any, ruler: Any, slack: Any) -> Any:
     """From x, y to a `_point`; or the least from within -`slack` of it, the most within `slack`."""
     dx, dy = x - point[0], y - point[1]
-    shrunk = dx * point[2] + dy * point[3]
-    distance = max(np.sqrt(dx * dx + dy * dy - shrunk * shrunk + ruler[2]) + slack, float32(0))
-    unit = ruler[0] + ruler[1] * float32(0.5) * (y + point[1] - slack)
-    return _exp(min(distance / unit, float32(40))) - float32(1)
+    squared, unit = dx * dx + dy * dy + ruler[-1], float32(1)
+    if len(ruler) == 3:  # decided at compile time
+        squared -= (dx * point[2] + dy * point[3]) ** 2
+        unit = ruler[0] + ruler[1] * float32(0.5) * (y + point[1] - slack)
+    distance = max(np.sqrt(squared) + slack, float32(0)) / unit
+    return _exp(min(distance, float32(40))) - float32(1)
 
 
 @_inline
@@ -177,7 +179,9 @@ class Costs:
         radii = np.hypot(*(self.cells - centres[..., None])).max(1) + 2e-4
         self.tiles = np.vstack([centres, radii]).astype(np.float32)
         self.points = np.ascontiguousarray(np.hstack([points, ruler.shrink]).T, np.float32)
-        self.ruler = tuple(map(np.float32, ruler[1:]))
+        # Plain distance has a kernel of its own, which saves a division for each pair.
+        plain = (ruler.base, ruler.slope) == (1, 0) and not ruler.shrink.any()
+        self.ruler = tuple(map(np.float32, ruler[3 if plain else 1 :]))
         self.work = len(cells) * len(points) / 4
 
     def _run(
