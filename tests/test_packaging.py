@@ -62,6 +62,13 @@ def test_the_wheel_predicts_and_trains_a_packaged_config(installed, tiny_dataset
         )
 
 
+def test_python_started_in_a_clone_finds_its_configs(installed):
+    """As after `pip install .`, where the clone's package hides the installed one."""
+    program = "import os; os.chdir('source'); from crowdtool.engine.config_files import find_config"
+    where = installed("-c", f"{program}; print(find_config('steerer_v').resolve())")
+    assert Path(where.strip()) == installed.lib.parent / "source/configs/steerer_v.py"
+
+
 def test_an_installed_plugin_is_found_by_its_entry_point(installed, tiny_rigs):
     listed = installed("-m", "crowdtool", "list")
     assert all(name in listed for name in ("SoftmaxFusion", "WorstUndercount", "example/all_parts"))

@@ -3,7 +3,6 @@
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
-from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
@@ -17,9 +16,9 @@ _OURS = "crowdtool::"
 
 
 def _root() -> Path:
-    spec = find_spec("crowdtool.configs")
-    assert spec is not None and spec.origin is not None
-    return Path(spec.origin).parent
+    """Inside an installed package; beside a clone's, which Python prefers when started there."""
+    package = Path(__file__).parents[1]
+    return (package if (package / "configs").is_dir() else package.parent) / "configs"
 
 
 def packaged_configs() -> dict[str, Path]:
