@@ -70,16 +70,21 @@ def test_two_processes_train_and_score_as_one_does(alone, tiny_dataset, tmp_path
     )
 
 
-@pytest.mark.skipif(sys.platform != "linux", reason="reads thread names from /proc")
+@pytest.mark.skipif(sys.platform != "linux", reason="lists threads in /proc")
 def test_gloos_threads_end_before_python_does(tiny_dataset, tmp_path):
     """Otherwise about one launch in ten aborts as it exits."""
     (script := tmp_path / "watched.py").write_text(
         """
-import atexit, pathlib
+import atexit, os, torch
 from crowdtool.cli import main
-def count():
-    names = [path.read_text() for path in pathlib.Path("/proc/self/task").glob("*/comm")]
-    print(sum("gloo" in name for name in names))
+threads = lambda: set(os.listdir("/proc/self/task"))  # by number: older torch gives them no names
+gloos, join = set(), torch.distributed.init_process_group
+def watched(backend):
+    before = threads()
+    join(backend)
+    gloos.update(threads() - before)
+torch.distributed.init_process_group = watched
+count = lambda: print(len(gloos & threads()))
 atexit.register(count)  # the first to be registered is the last to run
 assert not main()
 count()
