@@ -11,7 +11,7 @@ import numpy as np
 from matplotlib.figure import Figure
 
 from crowdtool.cli import main
-from crowdtool.images import write_jpeg
+from crowdtool.io.images import write_jpeg
 from crowdtool.monitoring.site import read_site, within
 from crowdtool.monitoring.zones import KN_PER_KG
 from crowdtool.simulation.places.place import build_place

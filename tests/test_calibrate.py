@@ -12,7 +12,7 @@ from crowdtool.geometry.calibration import read_tsai
 from crowdtool.geometry.fitting import HeightNeeded, fit_camera, to_level_m
 from crowdtool.geometry.lenses import OpenCVLens
 from crowdtool.geometry.rig import camera_from
-from crowdtool.settings import read_yaml
+from crowdtool.io.settings import read_yaml
 
 SIZE = 720, 1280
 MARKS_M = np.array(

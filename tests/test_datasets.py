@@ -9,7 +9,7 @@ from crowdtool.datasets import AnthroposV, SeededSampler, ShanghaiTech
 from crowdtool.datasets.transforms import RandomFlip, RandomZoomCrop
 from crowdtool.datasets.transforms.geometric import crop
 from crowdtool.errors import InputError
-from crowdtool.images import read_image
+from crowdtool.io.images import read_image
 from crowdtool.structures import CrowdSample, People
 
 # Typed from the format's description, with three keypoints: x, y, cubic metres.

@@ -19,7 +19,7 @@ from crowdtool.apis import scales
 from crowdtool.datasets import RenderedImages, RenderedRigs, ShanghaiTech
 from crowdtool.errors import InputError
 from crowdtool.evaluation.matching import match_nearest
-from crowdtool.images import as_rgb, read_image
+from crowdtool.io.images import as_rgb, read_image
 
 
 @pytest.fixture(scope="module")

@@ -8,7 +8,7 @@ import pytest
 
 from crowdtool.errors import InputError
 from crowdtool.geometry import Camera, Grid
-from crowdtool.images import read_image
+from crowdtool.io.images import read_image
 from crowdtool.monitoring.alarms import Alarm
 from crowdtool.monitoring.floor import Maps, sight_of
 from crowdtool.monitoring.health import Health

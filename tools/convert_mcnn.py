@@ -10,7 +10,7 @@ import torch
 from crowdtool.engine.checkpoints import load_weights, write_checkpoint
 from crowdtool.engine.config import load_config
 from crowdtool.errors import InputError
-from crowdtool.files import reading
+from crowdtool.io.files import reading
 from crowdtool.registry import MODELS
 
 

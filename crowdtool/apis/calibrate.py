@@ -11,13 +11,13 @@ import yaml
 from scipy.spatial.transform import Rotation
 
 from crowdtool.errors import InputError
-from crowdtool.files import reading, write_text
 from crowdtool.geometry import Camera
 from crowdtool.geometry.calibration import opencv_camera, read_storage
 from crowdtool.geometry.fitting import Fit, HeightNeeded, fit_camera, to_level_m
 from crowdtool.geometry.rig import camera_from
-from crowdtool.images import read_image, write_jpeg
-from crowdtool.tables import numbers, read_table
+from crowdtool.io.files import reading, write_text
+from crowdtool.io.images import read_image, write_jpeg
+from crowdtool.io.tables import numbers, read_table
 from crowdtool.visualization.calibration import draw_check
 
 _COLUMNS = "x_px", "y_px", "x_m", "y_m"

@@ -18,7 +18,7 @@ from crowdtool.bodies.population import KG_PER_LITRE
 from crowdtool.engine.checkpoints import check_meaning, load_weights, read_checkpoint
 from crowdtool.engine.weights import Weights, build_model, write_weights
 from crowdtool.errors import InputError
-from crowdtool.files import read_json, reading, write_bytes
+from crowdtool.io.files import read_json, reading, write_bytes
 from crowdtool.models import GaugeHead, ImageEstimator
 from crowdtool.registry import MODELS
 

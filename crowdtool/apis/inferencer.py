@@ -13,7 +13,7 @@ from crowdtool.apis.results import Result
 from crowdtool.apis.sources import OnError, instants, rig_file
 from crowdtool.engine.weights import read_weights
 from crowdtool.errors import InputError, check_choice
-from crowdtool.files import reading
+from crowdtool.io.files import reading
 from crowdtool.structures import CrowdSample, Prediction, RigSample, Sample
 
 RIG_PX_PER_M = 70  # a rig's views are shrunk to about this on the ground that they watch

@@ -12,7 +12,7 @@ import numpy as np
 
 from crowdtool.apis.results import COLUMNS, Result
 from crowdtool.errors import InputError
-from crowdtool.images import write_jpeg
+from crowdtool.io.images import write_jpeg
 from crowdtool.structures import CrowdSample, Sample
 from crowdtool.visualization.samples import draw_result
 

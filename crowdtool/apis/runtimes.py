@@ -8,7 +8,7 @@ import numpy as np
 
 from crowdtool.engine.weights import Weights, build_model
 from crowdtool.errors import InputError
-from crowdtool.files import reading
+from crowdtool.io.files import reading
 from crowdtool.structures import CrowdSample
 
 Runtime = Callable[[np.ndarray], np.ndarray]

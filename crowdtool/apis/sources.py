@@ -9,11 +9,11 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from crowdtool.errors import InputError
-from crowdtool.files import files_under, numbered
 from crowdtool.geometry.rig import Rig, read_rig
-from crowdtool.images import IMAGE_SUFFIXES, as_rgb, read_image
+from crowdtool.io.files import files_under, numbered
+from crowdtool.io.images import IMAGE_SUFFIXES, as_rgb, read_image
+from crowdtool.io.videos import VIDEO_SUFFIXES, video_frames
 from crowdtool.structures import CrowdSample, RigSample, Sample
-from crowdtool.videos import VIDEO_SUFFIXES, video_frames
 
 _OTHER_PICTURES = (".heic", ".heif", ".jxl", ".dng", ".cr2", ".nef")  # reported, not passed over
 OnError = Callable[[InputError], None]

@@ -8,8 +8,8 @@ from safetensors.numpy import load_file
 from scipy import sparse
 
 from crowdtool.bodies.body import Body
-from crowdtool.files import reading
-from crowdtool.pickles import Inert, load_arrays
+from crowdtool.io.files import reading
+from crowdtool.io.pickles import Inert, load_arrays
 
 BUILT_IN = Path(__file__).parent / "assets" / "body.safetensors"
 

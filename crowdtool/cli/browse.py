@@ -19,7 +19,7 @@ def run(args: Namespace) -> None:
     from crowdtool.datasets import SeededSampler
     from crowdtool.engine.config import building
     from crowdtool.errors import InputError
-    from crowdtool.images import write_jpeg
+    from crowdtool.io.images import write_jpeg
     from crowdtool.registry import DATASETS, MODELS
     from crowdtool.visualization.samples import draw_result, draw_target
 

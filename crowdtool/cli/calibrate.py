@@ -33,7 +33,7 @@ def add_arguments(parser: ArgumentParser) -> None:
 def _from_points(args: Namespace) -> None:
     from crowdtool.apis.calibrate import calibrate
     from crowdtool.geometry.fitting import HeightNeeded
-    from crowdtool.settings import number
+    from crowdtool.io.settings import number
 
     files, optics = (args.picture, args.points, args.out), (args.focal_px, args.intrinsics)
     try:

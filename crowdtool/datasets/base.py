@@ -13,8 +13,8 @@ from torch.utils.data import Dataset
 from crowdtool.datasets.paths import PackedPaths
 from crowdtool.datasets.sampler import Draw
 from crowdtool.errors import InputError, check_choice
-from crowdtool.files import numbered
-from crowdtool.images import read_image
+from crowdtool.io.files import numbered
+from crowdtool.io.images import read_image
 from crowdtool.registry import TRANSFORMS
 from crowdtool.structures import CrowdSample
 

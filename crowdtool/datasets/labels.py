@@ -11,7 +11,7 @@ import numpy as np
 from scipy.io import loadmat
 
 from crowdtool.errors import InputError
-from crowdtool.files import read_text, reading
+from crowdtool.io.files import read_text, reading
 
 MAX_PEOPLE = 1_000_000
 

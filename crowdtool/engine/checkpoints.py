@@ -11,7 +11,7 @@ from mmengine.runner.checkpoint import CheckpointLoader
 
 from crowdtool.engine.weights import packaged_weights, read_weights
 from crowdtool.errors import InputError
-from crowdtool.files import reading, replacing
+from crowdtool.io.files import reading, replacing
 
 FORMAT_VERSION = 1
 

@@ -9,7 +9,7 @@ from typing import Any
 from mmengine.config import Config
 
 from crowdtool.errors import InputError, did_you_mean
-from crowdtool.files import reading
+from crowdtool.io.files import reading
 from crowdtool.plugins import load_plugins
 
 _OURS = "crowdtool::"

@@ -13,7 +13,7 @@ from crowdtool.engine.config import fingerprint
 from crowdtool.engine.runner import CrowdRunner
 from crowdtool.evaluation.cost import measure_cost
 from crowdtool.evaluation.metrics import GroundMetric
-from crowdtool.images import write_jpeg
+from crowdtool.io.images import write_jpeg
 from crowdtool.registry import HOOKS
 from crowdtool.visualization.samples import draw_result
 

@@ -9,7 +9,7 @@ from safetensors import safe_open
 from safetensors.numpy import save
 
 from crowdtool.errors import InputError, did_you_mean
-from crowdtool.files import reading, write_bytes
+from crowdtool.io.files import reading, write_bytes
 
 FORMAT_VERSION = 1
 PACKAGED = Path(__file__).parents[1] / "weights"

@@ -13,8 +13,8 @@ import numpy as np
 from crowdtool.errors import InputError
 from crowdtool.evaluation.report import cell, describe, per_person_plots, totals
 from crowdtool.evaluation.scores import error_scores
-from crowdtool.files import read_json, reading, write_text
-from crowdtool.tables import as_text
+from crowdtool.io.files import read_json, reading, write_text
+from crowdtool.io.tables import as_text
 from crowdtool.visualization.pages import write_page
 
 Report = dict[str, Any]

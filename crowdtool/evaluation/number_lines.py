@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 
 from crowdtool.errors import InputError
-from crowdtool.files import read_text
+from crowdtool.io.files import read_text
 
 
 def _numbers(line: str) -> np.ndarray:

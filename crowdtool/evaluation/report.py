@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from crowdtool.evaluation.metrics import FrameMetric
-from crowdtool.files import write_text
+from crowdtool.io.files import write_text
 from crowdtool.visualization.pages import write_page
 from crowdtool.visualization.plots import plot_errors, plot_per_person
 

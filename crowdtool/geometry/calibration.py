@@ -10,9 +10,9 @@ import numpy as np
 from scipy.spatial.transform import Rotation
 
 from crowdtool.errors import InputError
-from crowdtool.files import read_text, reading
 from crowdtool.geometry.camera import Camera
 from crowdtool.geometry.lenses import OpenCVLens, TsaiLens
+from crowdtool.io.files import read_text, reading
 
 METRES_PER = {"m": 1.0, "cm": 0.01, "mm": 0.001}
 # OpenCV and Tsai files put pixel centres at whole numbers; ours lie at +0.5.

@@ -7,11 +7,11 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from crowdtool.errors import InputError
-from crowdtool.files import reading
 from crowdtool.geometry.calibration import METRES_PER, opencv_camera, read_opencv, read_tsai
 from crowdtool.geometry.camera import Camera
 from crowdtool.geometry.grid import Grid
-from crowdtool.settings import fields, named, read_yaml
+from crowdtool.io.files import reading
+from crowdtool.io.settings import fields, named, read_yaml
 
 _TYPED = ("fx", "fy", "cx", "cy", "rvec", "tvec")
 

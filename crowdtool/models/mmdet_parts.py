@@ -13,7 +13,7 @@ from mmengine.structures import InstanceData
 from torch import Tensor, nn
 
 from crowdtool.errors import InputError
-from crowdtool.files import reading
+from crowdtool.io.files import reading
 from crowdtool.models.threshold import Threshold
 from crowdtool.plugins import refuse_upstream
 from crowdtool.registry import MODELS

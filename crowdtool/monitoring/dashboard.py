@@ -17,8 +17,8 @@ import cv2
 import numpy as np
 
 from crowdtool.errors import InputError
-from crowdtool.files import write_text
 from crowdtool.geometry import Grid
+from crowdtool.io.files import write_text
 from crowdtool.monitoring.alarms import ALARM, OK, UNKNOWN
 from crowdtool.monitoring.history import History
 from crowdtool.monitoring.monitor import FIGURES, Reading

@@ -13,11 +13,11 @@ import cv2
 import numpy as np
 
 from crowdtool.errors import InputError
-from crowdtool.files import numbered
-from crowdtool.images import IMAGE_SUFFIXES, read_image
+from crowdtool.io.files import numbered
+from crowdtool.io.images import IMAGE_SUFFIXES, read_image
+from crowdtool.io.videos import silence_decoders, video_frames
 from crowdtool.monitoring.health import DEAD, LAGGING
 from crowdtool.monitoring.site import Site, SiteCamera
-from crowdtool.videos import silence_decoders, video_frames
 
 LATE_S, DEAD_S, RETRY_S = 2.0, 5.0, 1.0
 OnError = Callable[[InputError], None]

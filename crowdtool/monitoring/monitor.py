@@ -9,7 +9,7 @@ import numpy as np
 
 from crowdtool.apis.inferencer import CrowdInferencer
 from crowdtool.errors import InputError
-from crowdtool.images import read_image
+from crowdtool.io.images import read_image
 from crowdtool.monitoring.alarms import ALARM, OK, Alarm
 from crowdtool.monitoring.feeds import Moment
 from crowdtool.monitoring.floor import Maps, sight_of

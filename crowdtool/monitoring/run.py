@@ -6,7 +6,7 @@ from collections.abc import Generator
 from pathlib import Path
 
 from crowdtool.errors import InputError
-from crowdtool.images import write_jpeg
+from crowdtool.io.images import write_jpeg
 from crowdtool.monitoring.dashboard import Board
 from crowdtool.monitoring.feeds import LiveFeeds, recorded_moments
 from crowdtool.monitoring.health import FROZEN

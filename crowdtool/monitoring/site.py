@@ -14,7 +14,7 @@ from scipy.ndimage import distance_transform_edt
 from crowdtool.errors import InputError, did_you_mean
 from crowdtool.geometry import Camera, Grid
 from crowdtool.geometry.rig import camera_from, check_placed
-from crowdtool.settings import fields, named, number, read_yaml
+from crowdtool.io.settings import fields, named, number, read_yaml
 
 # Fruin's levels of service: the people per m² at which B to F begin.
 USES = {

@@ -15,7 +15,7 @@ import torch
 from tqdm import tqdm
 
 from crowdtool.errors import InputError
-from crowdtool.files import write_text
+from crowdtool.io.files import write_text
 from crowdtool.simulation import layout
 from crowdtool.simulation.estimate import frame_cost
 from crowdtool.simulation.recipe import Recipe, preset

@@ -4,7 +4,7 @@ from pathlib import Path
 from typing import Any
 
 from crowdtool.errors import InputError
-from crowdtool.files import read_json
+from crowdtool.io.files import read_json
 
 # The release validates on the list that it calls "test".
 LISTS = {"train": "train.txt", "val": "test.txt", "test": "test2.txt"}

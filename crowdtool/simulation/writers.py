@@ -7,8 +7,8 @@ import cv2
 import numpy as np
 import orjson
 
-from crowdtool.files import write_bytes, write_text
-from crowdtool.images import write_jpeg
+from crowdtool.io.files import write_bytes, write_text
+from crowdtool.io.images import write_jpeg
 from crowdtool.simulation import labels, layout
 from crowdtool.simulation.recipe import SPLITS, Recipe
 from crowdtool.simulation.simulator import FrameId, Simulator, frame_ids

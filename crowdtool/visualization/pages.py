@@ -10,7 +10,7 @@ import numpy as np
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from PIL import Image
 
-from crowdtool.files import write_text
+from crowdtool.io.files import write_text
 
 _TEX = str.maketrans(
     {character: f"\\{character}" for character in "&%$#_{}"}

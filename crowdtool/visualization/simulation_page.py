@@ -10,8 +10,8 @@ from matplotlib.figure import Figure
 
 from crowdtool.bodies import POPULATIONS
 from crowdtool.bodies.population import KG_PER_LITRE
-from crowdtool.files import read_json
-from crowdtool.images import read_image
+from crowdtool.io.files import read_json
+from crowdtool.io.images import read_image
 from crowdtool.simulation.recipe import Recipe
 from crowdtool.simulation.simulator import frame_ids
 from crowdtool.simulation.weather import HOUR_SHARES, WEATHERS

@@ -14,9 +14,9 @@ from crowdtool.datasets.labels import label_array, short_lived
 from crowdtool.datasets.paths import PackedPaths
 from crowdtool.datasets.simulated import provenance, resolve
 from crowdtool.errors import InputError, check_choice
-from crowdtool.files import read_json, read_text, reading
 from crowdtool.geometry import Camera
 from crowdtool.geometry.lenses import OpenCVLens
+from crowdtool.io.files import read_json, read_text, reading
 from crowdtool.registry import DATASETS
 from crowdtool.simulation import layout
 from crowdtool.structures import People

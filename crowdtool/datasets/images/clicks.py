@@ -8,8 +8,8 @@ from xml.etree import ElementTree
 import numpy as np
 
 from crowdtool.errors import InputError
-from crowdtool.files import read_json, read_text, reading
-from crowdtool.tables import numbers, read_table
+from crowdtool.io.files import read_json, read_text, reading
+from crowdtool.io.tables import numbers, read_table
 
 _ALIASES = dict.fromkeys(("file", "filename", "file_name", "path", "image_name"), "image") | {
     "x_px": "x",

@@ -8,7 +8,7 @@ import orjson
 
 from crowdtool.datasets.image_dataset import ImageDataset
 from crowdtool.datasets.labels import label_array, short_lived
-from crowdtool.files import read_text, reading
+from crowdtool.io.files import read_text, reading
 from crowdtool.registry import DATASETS
 from crowdtool.structures import People
 

@@ -7,7 +7,7 @@ from scipy.io import loadmat
 
 from crowdtool.datasets.image_dataset import HeadDataset
 from crowdtool.datasets.labels import label_array
-from crowdtool.files import reading
+from crowdtool.io.files import reading
 from crowdtool.registry import DATASETS
 
 TRAINING_FRAMES = 800

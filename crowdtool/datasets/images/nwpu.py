@@ -6,7 +6,7 @@ import numpy as np
 
 from crowdtool.datasets.image_dataset import HeadDataset
 from crowdtool.datasets.labels import label_array, list_lines, short_lived
-from crowdtool.files import read_json, reading
+from crowdtool.io.files import read_json, reading
 from crowdtool.registry import DATASETS
 
 

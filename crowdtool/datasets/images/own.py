@@ -13,8 +13,8 @@ from mmengine.logging import print_log
 from crowdtool.datasets.image_dataset import ImageDataset
 from crowdtool.datasets.images.clicks import Clicks, read_clicks
 from crowdtool.errors import InputError, check_choice
-from crowdtool.files import files_under
-from crowdtool.images import IMAGE_SUFFIXES, image_sizes, read_image
+from crowdtool.io.files import files_under
+from crowdtool.io.images import IMAGE_SUFFIXES, image_sizes, read_image
 from crowdtool.registry import DATASETS
 from crowdtool.structures import People
 

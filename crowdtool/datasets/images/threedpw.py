@@ -11,9 +11,9 @@ from crowdtool.bodies.skeleton import HEAD_KEYPOINT
 from crowdtool.datasets.image_dataset import ImageDataset
 from crowdtool.datasets.labels import list_lines
 from crowdtool.errors import InputError
-from crowdtool.files import reading
 from crowdtool.geometry import Camera
-from crowdtool.pickles import load_arrays
+from crowdtool.io.files import reading
+from crowdtool.io.pickles import load_arrays
 from crowdtool.registry import DATASETS
 from crowdtool.structures import People
 

@@ -10,10 +10,10 @@ from crowdtool.datasets.labels import label_array
 from crowdtool.datasets.rig_dataset import RigDataset, ViewLabels
 from crowdtool.datasets.rigs.via import read_via
 from crowdtool.errors import InputError, check_choice
-from crowdtool.files import reading
 from crowdtool.geometry import Camera, CityStreetLens, Grid
 from crowdtool.geometry.calibration import opencv_camera
-from crowdtool.images import IMAGE_SUFFIXES
+from crowdtool.io.files import reading
+from crowdtool.io.images import IMAGE_SUFFIXES
 from crowdtool.registry import DATASETS
 from crowdtool.structures import GroundPeople
 

@@ -7,10 +7,10 @@ import numpy as np
 from crowdtool.datasets.rig_dataset import RigDataset, ViewLabels
 from crowdtool.errors import InputError
 from crowdtool.geometry.rig import read_rig
-from crowdtool.images import IMAGE_SUFFIXES
+from crowdtool.io.images import IMAGE_SUFFIXES
+from crowdtool.io.tables import numbers, read_table
 from crowdtool.registry import DATASETS
 from crowdtool.structures import GroundPeople
-from crowdtool.tables import numbers, read_table
 
 _COLUMNS: tuple[str, ...] = ("frame", "x_m", "y_m")
 _LEEWAY_M = 1.0  # a person this far outside the area is on its edge; any further is a mistake

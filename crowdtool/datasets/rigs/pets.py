@@ -9,11 +9,11 @@ from crowdtool.datasets.labels import label_array
 from crowdtool.datasets.rig_dataset import RigDataset, ViewLabels
 from crowdtool.datasets.rigs.via import read_via
 from crowdtool.errors import InputError
-from crowdtool.files import reading
 from crowdtool.geometry import Grid
 from crowdtool.geometry.calibration import read_tsai
-from crowdtool.images import IMAGE_SUFFIXES
-from crowdtool.pickles import load_arrays
+from crowdtool.io.files import reading
+from crowdtool.io.images import IMAGE_SUFFIXES
+from crowdtool.io.pickles import load_arrays
 from crowdtool.registry import DATASETS
 from crowdtool.structures import GroundPeople
 

@@ -9,9 +9,9 @@ import numpy as np
 from crowdtool.datasets.labels import label_array
 from crowdtool.datasets.rig_dataset import RigDataset, ViewLabels
 from crowdtool.datasets.simulated import provenance, resolve
-from crowdtool.files import read_json, reading
 from crowdtool.geometry import Grid
 from crowdtool.geometry.calibration import synmvcrowd_camera
+from crowdtool.io.files import read_json, reading
 from crowdtool.registry import DATASETS
 from crowdtool.structures import GroundPeople
 

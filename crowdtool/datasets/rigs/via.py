@@ -5,7 +5,7 @@ from pathlib import Path
 import numpy as np
 
 from crowdtool.datasets.labels import label_array, short_lived
-from crowdtool.files import read_json, reading
+from crowdtool.io.files import read_json, reading
 
 
 @short_lived()

@@ -9,10 +9,10 @@ import numpy as np
 
 from crowdtool.datasets.labels import label_array
 from crowdtool.datasets.rig_dataset import RigDataset, ViewLabels
-from crowdtool.files import read_json, reading
 from crowdtool.geometry import Camera, Grid
 from crowdtool.geometry.calibration import read_opencv, read_tsai
-from crowdtool.images import IMAGE_SUFFIXES
+from crowdtool.io.files import read_json, reading
+from crowdtool.io.images import IMAGE_SUFFIXES
 from crowdtool.registry import DATASETS
 from crowdtool.structures import GroundPeople
 

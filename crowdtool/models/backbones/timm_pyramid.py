@@ -10,7 +10,7 @@ import timm
 from torch import Tensor, nn
 
 from crowdtool.errors import InputError, check_choice, did_you_mean
-from crowdtool.files import reading
+from crowdtool.io.files import reading
 from crowdtool.registry import MODELS
 
 # A pyramid has no classifier, so timm's warning about those unused weights would only alarm.

@@ -10,7 +10,7 @@ import numpy as np
 from PIL import ExifTags, Image, ImageCms, ImageOps
 
 from crowdtool.errors import InputError
-from crowdtool.files import reading, replacing
+from crowdtool.io.files import reading, replacing
 
 MAX_PIXELS = 150_000_000
 IMAGE_SUFFIXES = (

@@ -8,7 +8,7 @@ from typing import Any
 import yaml
 
 from crowdtool.errors import InputError, did_you_mean
-from crowdtool.files import read_text, reading
+from crowdtool.io.files import read_text, reading
 
 MAX_YAML_BYTES = 2**20
 

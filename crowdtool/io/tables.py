@@ -6,7 +6,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 
 from crowdtool.errors import InputError
-from crowdtool.files import read_text, reading
+from crowdtool.io.files import read_text, reading
 
 
 def read_table(

@@ -1,0 +1,1 @@
+"""Files, images, video, tables and settings, read with errors that name the file and cause."""
