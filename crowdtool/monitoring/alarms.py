@@ -1,6 +1,7 @@
 """When a limit counts as passed, and when no longer."""
 
-OK, ALARM, UNKNOWN, NO_LIMIT = "ok", "alarm", "unknown", "no limit"
+from crowdtool.monitoring.states import ALARM, NO_LIMIT, OK, UNKNOWN
+
 RELEASE, HOLD_S = 0.9, 5.0
 
 

@@ -19,11 +19,11 @@ import numpy as np
 from crowdtool.errors import InputError
 from crowdtool.geometry import Grid
 from crowdtool.io.files import write_text
-from crowdtool.monitoring.alarms import ALARM, OK, UNKNOWN
 from crowdtool.monitoring.history import History
 from crowdtool.monitoring.monitor import FIGURES, Reading
 from crowdtool.monitoring.pictures import HOTTEST_PER_M2, draw_overlay, draw_plan
 from crowdtool.monitoring.site import Site
+from crowdtool.monitoring.states import ALARM, OK, UNKNOWN
 from crowdtool.visualization.pages import data_uri, render_page
 
 SHORTEST_TOKEN = 16

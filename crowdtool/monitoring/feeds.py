@@ -4,7 +4,7 @@ import heapq
 import math
 import threading
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from itertools import groupby
 from pathlib import Path
 from typing import NamedTuple
@@ -16,8 +16,8 @@ from crowdtool.errors import InputError
 from crowdtool.io.files import numbered
 from crowdtool.io.images import IMAGE_SUFFIXES, read_image
 from crowdtool.io.videos import silence_decoders, video_frames
-from crowdtool.monitoring.health import DEAD, LAGGING
 from crowdtool.monitoring.site import Site, SiteCamera
+from crowdtool.monitoring.states import DEAD, LAGGING
 
 LATE_S, DEAD_S, RETRY_S = 2.0, 5.0, 1.0
 OnError = Callable[[InputError], None]
@@ -26,6 +26,8 @@ OnError = Callable[[InputError], None]
 class Moment(NamedTuple):
     time_s: float  # into the recording, or since monitoring began
     pictures: dict[str, np.ndarray | str]  # by camera: its RGB picture, or why there is none
+    causes: Mapping[str, str] = {}  # by camera: a sentence on its fault, with no address in it
+    taken_s: Mapping[str, float] = {}  # by camera: when its picture was taken, on the same clock
 
 
 def _if_recent(picture: np.ndarray | None, age_s: float) -> np.ndarray | str:

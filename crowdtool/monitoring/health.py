@@ -5,10 +5,9 @@ from typing import Any, NamedTuple
 import cv2
 import numpy as np
 
-from crowdtool.monitoring.alarms import OK
+from crowdtool.monitoring.states import COVERED, MOVED, OK
 
-DEAD, FROZEN, COVERED, MOVED, LAGGING = "dead", "frozen", "covered", "moved", "lagging"
-FROZEN_S, ANCHOR_S = 5.0, 5.0
+ANCHOR_S = 5.0
 WIDTH_PX, BLOCK_PX = 480, 24
 MOVED_PX = 4.0  # at that width
 _LEAST_MATCHES, _ALIKE, _PLAIN, _MOST_HIDDEN = 10, 0.45, 0.35, 0.1
@@ -92,15 +91,7 @@ class Health:
         if reference is not None:
             level, plain = _blocks(_small(reference))
             self.plain_level = np.where(plain, level, np.nan)
-        self.anchored_s = self.changed_s = -np.inf
-        self.pixels = np.zeros(0)
-
-    def _frozen(self, image: np.ndarray, time_s: float) -> bool:
-        """A sensor's noise changes most pixels. A clock drawn over a stuck picture changes few."""
-        pixels = image[::5, ::5, 1]
-        if pixels.shape != self.pixels.shape or (pixels != self.pixels).mean() > 0.02:
-            self.pixels, self.changed_s = pixels.copy(), time_s
-        return time_s - self.changed_s >= FROZEN_S
+        self.anchored_s = -np.inf
 
     def _covered(self, level: np.ndarray, plain: np.ndarray) -> bool:
         """Plain floor is told from a cover by having been plain, and about as bright, before."""
@@ -116,7 +107,7 @@ class Health:
         return False
 
     def check(self, image: np.ndarray, time_s: float) -> str:
-        frozen, grey = self._frozen(image, time_s), _small(image)
+        grey = _small(image)
         if self._covered(*_blocks(grey)):
             return COVERED
         now = _landmarks(grey)
@@ -131,4 +122,4 @@ class Health:
             return MOVED
         if time_s - self.anchored_s >= ANCHOR_S:
             self.anchor, self.anchored_s = now, time_s
-        return FROZEN if frozen else OK
+        return OK

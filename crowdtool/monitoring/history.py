@@ -3,8 +3,8 @@
 from collections import Counter, deque
 from typing import Any
 
-from crowdtool.monitoring.alarms import ALARM, NO_LIMIT, OK
 from crowdtool.monitoring.monitor import Reading
+from crowdtool.monitoring.states import ALARM, NO_LIMIT, OK
 
 MOST_POINTS, MOST_EVENTS = 600, 500
 _ALARMS = {"density_alarm": "density", "load_alarm": "load", "sight_alarm": "sight"}

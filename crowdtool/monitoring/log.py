@@ -8,8 +8,8 @@ from pathlib import Path
 
 from crowdtool.errors import InputError
 from crowdtool.io.tables import as_text
-from crowdtool.monitoring.alarms import OK
 from crowdtool.monitoring.monitor import COLUMNS, Reading
+from crowdtool.monitoring.states import OK
 
 HEADER = "time", "time_s", "zone", *COLUMNS, "camera_faults"
 

@@ -1,6 +1,6 @@
 """One moment's pictures to one reading of every zone and camera."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import datetime, timezone
 from pathlib import Path
 from typing import Any
@@ -10,11 +10,12 @@ import numpy as np
 from crowdtool.apis.inferencer import CrowdInferencer
 from crowdtool.errors import InputError
 from crowdtool.io.images import read_image
-from crowdtool.monitoring.alarms import ALARM, OK, Alarm
+from crowdtool.monitoring.alarms import Alarm
 from crowdtool.monitoring.feeds import Moment
 from crowdtool.monitoring.floor import Maps, sight_of
-from crowdtool.monitoring.health import MOVED, Health
+from crowdtool.monitoring.health import Health
 from crowdtool.monitoring.site import Site
+from crowdtool.monitoring.states import ALARM, MOVED, OK, STARTING
 from crowdtool.monitoring.zones import (
     KN_PER_KG,
     Measure,
@@ -40,12 +41,14 @@ class Reading:
     people_per_m2: np.ndarray  # (H, W) on the ground; NaN where it is not seen
     positions_m: np.ndarray  # (N, 2) to draw; nothing is counted from them
     pictures: dict[str, np.ndarray]
+    causes: dict[str, str] = field(default_factory=dict)  # by camera: a sentence on its fault
 
     def record(self) -> dict[str, Any]:
         return {
             "time": self.time,
             "time_s": round(self.time_s, 3),
             "cameras": self.cameras,
+            "causes": self.causes,
             "zones": self.zones,
         }
 
@@ -134,13 +137,14 @@ class Monitor:
             [view for view in views.values() if not isinstance(view, str)]
         )
         maps = maps.with_hidden()
+        blind = STARTING if STARTING in [v for v in views.values() if isinstance(v, str)] else ALARM
         for name, (on_density, on_load) in self.alarms.items():
             measure = self.cells[name].measure(maps, self.site.mean_mass_kg)
             state = measure.known, moment.time_s
             zones[name] = {
                 "density_alarm": on_density.update(measure.people_per_m2.high, *state),
                 "load_alarm": on_load.update(measure.kg_per_m2.high * KN_PER_KG, *state),
-                "sight_alarm": OK if measure.known else ALARM,
+                "sight_alarm": OK if measure.known else blind,
                 "seen_share": round(measure.seen_share, 3),
             } | _figures(measure, self.site.zones[name].use, self.cells[name].area_m2)
         return Reading(
@@ -155,4 +159,5 @@ class Monitor:
                 for name, picture in moment.pictures.items()
                 if not isinstance(picture, str)
             },
+            dict(moment.causes),
         )

@@ -4,9 +4,9 @@ import cv2
 import numpy as np
 
 from crowdtool.geometry import Grid
-from crowdtool.monitoring.alarms import ALARM, UNKNOWN
 from crowdtool.monitoring.monitor import Reading
 from crowdtool.monitoring.site import Site
+from crowdtool.monitoring.states import ALARM, UNKNOWN
 from crowdtool.visualization.ground import draw_lines, on_ground
 
 HOTTEST_PER_M2, SIDE_PX = 6.0, 720

@@ -9,9 +9,9 @@ from crowdtool.errors import InputError
 from crowdtool.io.images import write_jpeg
 from crowdtool.monitoring.dashboard import Board
 from crowdtool.monitoring.feeds import LiveFeeds, recorded_moments
-from crowdtool.monitoring.health import FROZEN
 from crowdtool.monitoring.monitor import Monitor, Reading
 from crowdtool.monitoring.pictures import draw_overlay
+from crowdtool.monitoring.states import FROZEN
 
 
 def watch(

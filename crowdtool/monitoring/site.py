@@ -4,7 +4,7 @@ import re
 from dataclasses import dataclass, field
 from itertools import combinations
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 import shapely
@@ -15,6 +15,7 @@ from crowdtool.errors import InputError, did_you_mean
 from crowdtool.geometry import Camera, Grid
 from crowdtool.geometry.rig import camera_from, check_placed
 from crowdtool.io.settings import fields, named, number, read_yaml
+from crowdtool.io.streams import SCHEMES
 
 # Fruin's levels of service: the people per m² at which B to F begin.
 USES = {
@@ -24,7 +25,6 @@ USES = {
 }
 CELL_M, MARGIN_M = 0.1, 1.0
 MAX_AREA_M2, MAX_CAMERAS, MAX_ZONES, MAX_CORNERS = 40_000, 64, 200, 1000
-_SCHEMES = "rtsp", "rtsps", "rtmp", "http", "https", "udp", "srt"
 
 
 def within(outline: Any, points_m: np.ndarray) -> np.ndarray:
@@ -37,6 +37,7 @@ class Zone:
     use: str
     max_people_per_m2: float
     max_kn_per_m2: float | None = None
+    max_patch_people_per_m2: float | None = None  # in any 2 x 2 m; None is the default rule
 
     @property
     def outline(self) -> shapely.Polygon:
@@ -56,6 +57,7 @@ class SiteCamera:
     fps: float | None = None  # of a folder's numbers
     reference: Path | None = None  # what it showed when it was calibrated
     blind_m: tuple[np.ndarray, ...] = ()  # polygons of floor that something hides from it
+    certificate: Path | Literal["any"] | None = None  # to trust, in place of the system's
 
 
 @dataclass(frozen=True, eq=False)
@@ -135,8 +137,8 @@ def _source(node: Any, where: str, folder: Path) -> Path | str | int:
     if "://" not in str(node):
         return _file(node, where, folder)
     scheme, _, rest = str(node).partition("://")
-    if scheme.lower() not in _SCHEMES:
-        raise InputError(f"{where}: a stream's address starts with one of {', '.join(_SCHEMES)}.")
+    if scheme.lower() not in SCHEMES:
+        raise InputError(f"{where}: a stream's address starts with one of {', '.join(SCHEMES)}.")
     return f"{scheme.lower()}://{rest}"
 
 

@@ -1,0 +1,3 @@
+"""Live cameras as RGB frames."""
+
+SCHEMES = "rtsp", "rtsps", "rtmp", "http", "https", "udp", "srt"
