@@ -2,11 +2,15 @@
 
 import csv
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
+from types import SimpleNamespace
 
 from crowdtool.errors import InputError
 from crowdtool.io.files import read_text, reading
+
+_BREAKS = "\r\n\v\f\x1c\x1d\x1e\x85\u2028\u2029;\t"  # where some reader ends a row or a cell
+_FORMULA = re.compile(r"[\t\r\n]|[\s\0\ufeff]*[-=+@\uff0d\uff1d\uff0b\uff20]")
 
 
 def read_table(
@@ -45,4 +49,13 @@ def numbers(where: str, row: dict[str, str], columns: Sequence[str]) -> list[flo
 
 def as_text(value: str) -> str:
     """For a CSV cell, so that no spreadsheet takes it for a formula."""
-    return f"'{value}" if value.lstrip().startswith(("=", "+", "-", "@")) else value
+    return f"'{value}" if _FORMULA.match(value) else value
+
+
+def csv_bytes(rows: Iterable[Iterable[object]]) -> bytes:
+    """UTF-8, with a line feed after each row. No character in a cell can end its row."""
+    lines: list[str] = []
+    # The writer quotes a cell that holds any character of its line ending.
+    csv.writer(SimpleNamespace(write=lines.append), lineterminator=_BREAKS).writerows(rows)
+    text = "".join(line.removesuffix(_BREAKS) + "\n" for line in lines)
+    return text.encode(errors="backslashreplace")
