@@ -28,7 +28,13 @@ _WORTH_ESTIMATING = 200  # images
 
 
 def _identity(recipe: Recipe, seed: int) -> dict[str, Any]:
-    identity = {"simulator": SIMULATOR_VERSION, "seed": seed, "recipe": asdict(recipe)}
+    identity: dict[str, Any] = {
+        "simulator": SIMULATOR_VERSION,
+        "seed": seed,
+        "recipe": asdict(recipe),
+    }
+    if not recipe.camera_conditions:  # so that datasets from before this setting are the same ones
+        del identity["recipe"]["camera_conditions"]
     return json.loads(json.dumps(identity))  # as it reads back from a file
 
 

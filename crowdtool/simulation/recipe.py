@@ -8,6 +8,7 @@ import numpy as np
 from crowdtool.bodies import POPULATIONS
 from crowdtool.errors import InputError, check_choice
 from crowdtool.simulation.places.kinds import KINDS
+from crowdtool.simulation.rendering.conditions import CONDITIONS
 
 SPLITS = ("train", "val", "test")
 MAX_PEOPLE, MAX_PIXELS, MAX_DISTANCE_M = 5000, 4096 * 2304, 300
@@ -55,6 +56,7 @@ class Recipe:
     pitch_deg: tuple[float, float] = (14.0, 48.0)  # below the horizon
     fov_deg: tuple[float, float] = (32.0, 50.0)  # vertical
     head_px: tuple[float, float] = (3.0, 100.0)  # a single camera has no one farther or nearer
+    camera_conditions: tuple[str, ...] = ()  # each camera draws one of these for each shot
     supersample: int = 2
     body: str | None = None  # a SMPL or SMPL-X file, in place of the built-in body
     rig: Rig | None = None
@@ -63,6 +65,8 @@ class Recipe:
         check_choice("population", self.population, POPULATIONS)
         for place in self.places:
             check_choice("place", place, KINDS)
+        for condition in self.camera_conditions:
+            check_choice("camera condition", condition, CONDITIONS)
         ranges = {
             "people": (0, MAX_PEOPLE),
             "per_m2": (1e-4, 6),
@@ -213,8 +217,9 @@ def preset(name: str, **changes: Any) -> Recipe:
         else value
         for key, value in changes.items()
     }
-    if isinstance(own.get("places"), str):
-        own["places"] = (own["places"],)
+    for key in ("places", "camera_conditions"):
+        if isinstance(own.get(key), str):
+            own[key] = (own[key],)
     try:
         if of_rig := {key[4:]: own.pop(key) for key in list(own) if key.startswith("rig.")}:
             own["rig"] = replace(recipe.rig or Rig(), **of_rig)

@@ -22,12 +22,13 @@ from crowdtool.simulation.people.spacing import footprints_m, settle, walk
 from crowdtool.simulation.places.kinds import KINDS
 from crowdtool.simulation.places.place import Place, build_place
 from crowdtool.simulation.recipe import MAX_PEOPLE, SPLITS, Recipe
+from crowdtool.simulation.rendering.conditions import under_condition
 from crowdtool.simulation.rendering.sensor import Sensor
 from crowdtool.simulation.rendering.view import View, render, with_lens
 from crowdtool.simulation.rendering.world import World, assemble
 from crowdtool.simulation.weather import Conditions, Light, sample_conditions, sample_light
 
-_SCENE, _SHOT, _NOISE = range(3)  # separate streams of random numbers
+_SCENE, _SHOT, _NOISE, _CONDITION = range(4)  # separate streams of random numbers
 _ATTEMPTS = 60
 
 
@@ -217,6 +218,13 @@ class Simulator:
 
     def view(self, frame: Frame, index: int = 0) -> View:
         rng, shot = self._rng(_NOISE, frame.which.scene, frame.which.frame, index), frame.shot
-        return render(
+        view = render(
             frame.world, shot.cameras[index], shot.sensors[index], self.recipe.supersample, rng
         )
+        if not (names := self.recipe.camera_conditions):
+            return view
+        # A video keeps its smoke or cover from frame to frame.
+        still = 0 if self.recipe.fps else frame.which.frame
+        layout = self._rng(_CONDITION, frame.which.scene, still, index)
+        name, severity = names[layout.integers(len(names))], layout.random()
+        return view._replace(image=under_condition(view.image, name, severity, layout, rng))
