@@ -1,5 +1,6 @@
 """Users' inputs as a stream of pictures, or of a rig's instants."""
 
+import math
 import os
 from collections.abc import Callable, Iterator
 from itertools import islice
@@ -10,12 +11,14 @@ import numpy as np
 
 from crowdtool.errors import InputError
 from crowdtool.geometry.rig import Rig, read_rig
+from crowdtool.io.alignment import TOGETHER_S, Cursor, read_calibrated
+from crowdtool.io.decoding import Frame
 from crowdtool.io.files import files_under, numbered
 from crowdtool.io.images import IMAGE_SUFFIXES, as_rgb, read_image
-from crowdtool.io.videos import VIDEO_SUFFIXES, video_frames
+from crowdtool.io.videos import VIDEO_SUFFIXES, decoded_frames, is_video, video_frames
 from crowdtool.structures import CrowdSample, RigSample, Sample
 
-_OTHER_PICTURES = (".heic", ".heif", ".jxl", ".dng", ".cr2", ".nef")  # reported, not passed over
+_OTHER_PICTURES = (".jxl", ".dng", ".cr2", ".nef")  # reported, not passed over
 OnError = Callable[[InputError], None]
 
 
@@ -34,6 +37,34 @@ def _rig_view(rig: Rig, name: str, image: np.ndarray, path: Path) -> CrowdSample
     return CrowdSample(image, str(path), camera=rig.cameras[name].for_image(image, path))
 
 
+def _rig_videos(path: Path, rig: Rig, videos: dict[str, Path], every: int) -> Iterator[Instant]:
+    """The first camera's frames, each with those that the others took at that time."""
+    faults = []
+
+    def frames(video: Path) -> Iterator[Frame]:
+        try:
+            yield from decoded_frames(video)
+        except InputError as error:
+            faults.append(str(error))
+
+    first, *others = videos
+    cursors = {name: Cursor(frames(videos[name])) for name in others}
+    if faults:  # one has no frame at all
+        raise InputError(" ".join(faults))
+    for number, lead in islice(enumerate(frames(videos[first])), 0, None, every):
+        taken = {first: lead} | {name: own.nearest(lead.time_s) for name, own in cursors.items()}
+        if views := [
+            _rig_view(rig, name, frame.picture(rig.cameras[name].size), videos[name])
+            for name, frame in taken.items()
+            if frame and frame.whole and abs(frame.time_s - lead.time_s) <= TOGETHER_S
+        ]:
+            yield Instant(RigSample(views, rig.ground, str(path)), number, lead.time_s)
+    for cursor in cursors.values():
+        cursor.advance(math.inf)  # a video reports its damage at its end
+    if faults:
+        raise InputError(" ".join(faults))
+
+
 def _rig(path: Path, cell_m: float, every: int, on_error: OnError) -> Iterator[Instant]:
     """Beside the rig file each camera has a folder of numbered images, a video, or one image."""
     rig, found = read_rig(path, cell_m), {}
@@ -50,29 +81,18 @@ def _rig(path: Path, cell_m: float, every: int, on_error: OnError) -> Iterator[I
                 f"this file, and has {len(own)}."
             )
         found[name] = own[0]
-    videos = {
-        name: _video(p, every) for name, p in found.items() if p.suffix.lower() in VIDEO_SUFFIXES
-    }
-    if videos:
+    if videos := [p for p in found.values() if p.suffix.lower() in VIDEO_SUFFIXES]:
         if len(videos) < len(found):
             raise InputError(f"{path}: either every camera has a video, or none has.")
-        for instants in zip(*videos.values()):
-            if np.ptp([instant.time_s or 0 for instant in instants]) > 0.2:
-                raise InputError(
-                    f"{path}: the videos drift apart at frame {instants[0].frame}. They need one "
-                    "frame rate."
-                )
-            views = [_rig_view(rig, n, i.sample.image, found[n]) for n, i in zip(videos, instants)]  # type: ignore[union-attr]
-            yield instants[0]._replace(sample=RigSample(views, rig.ground, str(path)))
+        yield from _rig_videos(path, rig, found, every)
         return
-    # Calibrations are of the stored pixels, so EXIF rotation is not applied.
     images = {n: numbered(p, IMAGE_SUFFIXES) if p.is_dir() else {0: p} for n, p in found.items()}
     if empty := [name for name, own in images.items() if not own]:
         raise InputError(f"{found[empty[0]]} has no images whose names end in a frame number.")
     for frame in islice(sorted({n for own in images.values() for n in own}), 0, None, every):
         try:
             views = [
-                _rig_view(rig, n, read_image(own[frame]), own[frame])
+                _rig_view(rig, n, read_calibrated(own[frame], rig.cameras[n].size), own[frame])
                 for n, own in images.items()
                 if frame in own
             ]
@@ -116,7 +136,7 @@ def instants(
                 yield from instants(file, every, cell_m, on_error)
             except InputError as error:
                 on_error(error)
-    elif path.suffix.lower() in VIDEO_SUFFIXES:
+    elif is_video(path):
         yield from _video(path, every)
     else:
         yield Instant(CrowdSample(read_image(path, upright=True), str(path)))

@@ -1,6 +1,6 @@
 """What video files and live streams share: opening with FFmpeg, and frames as RGB pictures."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any, NamedTuple
 
 import av
@@ -38,6 +38,11 @@ class Frame(NamedTuple):
     time_s: float
     pixel_aspect: float = 1.0  # a pixel's width over its height
     key: bool = True  # encoded by itself, not as a change to other frames
+    whole: bool = True  # neither damaged, nor built on a frame that is
+
+    @classmethod
+    def still(cls, picture: np.ndarray, time_s: float) -> "Frame":
+        return cls(av.VideoFrame.from_ndarray(picture, format="rgb24"), time_s)
 
     def picture(self, like: tuple[int, int] | None = None) -> np.ndarray:
         """Upright and with square pixels, unless the stored pixels are more `like` this size."""
@@ -52,29 +57,27 @@ class Frame(NamedTuple):
 class Decoder:
     """Tells whole frames from broken ones, and from those that are built on a broken one."""
 
-    def __init__(self, stream: av.VideoStream, threaded: bool) -> None:
-        self.stream, self.codec = stream, stream.codec_context
+    def __init__(
+        self, stream: av.VideoStream, time_s: Callable[[av.VideoFrame], float], threaded: bool
+    ) -> None:
+        self.stream, self.codec, self.time_s = stream, stream.codec_context, time_s
         # Each thread holds back one frame, which a live camera cannot afford.
         self.codec.thread_type, self.codec.thread_count = "AUTO", 0 if threaded else 1
         self.codec.options = {"max_pixels": str(MAX_PIXELS)}
         self.begun = self.broken = self.failed = False
 
-    def decode(self, packet: av.Packet | None) -> list[tuple[av.VideoFrame, bool]]:
-        """The frames that this packet completes, each with whether it is whole."""
+    def decode(self, packet: av.Packet | None) -> Iterator[Frame]:
+        """The frames that this packet completes. None draws out the last ones."""
         self.begun |= packet is not None and packet.is_keyframe  # a stream may start between two
         try:
             frames = self.codec.decode(packet)
         except av.FFmpegError:
             self.failed |= self.begun
             self.broken, frames = True, []
-        judged = []
-        for frame in frames:
-            self.broken = frame.is_corrupt or (self.broken and not frame.key_frame)
-            self.failed |= self.begun and frame.is_corrupt
-            judged.append((frame, not self.broken))
-        return judged
-
-    def frame(self, decoded: av.VideoFrame, time_s: float) -> Frame:
         aspect = float(self.stream.sample_aspect_ratio or self.codec.sample_aspect_ratio or 1)
-        key = decoded.key_frame or self.codec.codec.intra_only
-        return Frame(decoded, time_s, aspect if 1 / 8 <= aspect <= 8 else 1.0, key)
+        aspect = aspect if 1 / 8 <= aspect <= 8 else 1.0
+        for frame in frames:
+            key = frame.key_frame or self.codec.codec.intra_only
+            self.broken = frame.is_corrupt or (self.broken and not key)
+            self.failed |= self.begun and frame.is_corrupt
+            yield Frame(frame, self.time_s(frame), aspect, key, not self.broken)

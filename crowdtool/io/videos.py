@@ -22,7 +22,7 @@ VIDEO_SUFFIXES = (
     *(".h264", ".264", ".avc", ".h265", ".265", ".hevc", ".mjpeg", ".mjpg"),
 )
 _NOT_VIDEO = "_pipe", "image2", "tty", "bin"  # FFmpeg also plays stills and text
-_STATE_THEIR_LENGTH = "mov", "matroska", "flv", "asf", "mxf"  # of others, FFmpeg guesses it
+_STATE_THEIR_LENGTH = "matroska", "flv", "asf", "mxf"  # of others, FFmpeg guesses it
 _SPARE_BYTES = 4096  # more than a container puts between two frames
 
 
@@ -101,45 +101,47 @@ class _Losses:
         if self.kind == "avi":  # its header counts frames, or holds a placeholder if it was piped
             stated_s = stream.frames * float(stream.time_base or 0) * (stream.frames < 2**30)
             return self.video_end_s < stated_s - 2 * self.longest_s
+        if self.kind == "mov" and any(e.pos + e.size > size for e in stream.index_entries):
+            return True
         if self.kind == "mov" and stream.frames:  # an edit may leave out any part of it
-            return any(entry.pos + entry.size > size for entry in stream.index_entries)
+            return False
         if self.kind == "mov" or (self.kind == "matroska" and not stated_s):  # written in pieces
             return size - self.end_byte > _SPARE_BYTES + 32 * self.packets
         return self.kind in _STATE_THEIR_LENGTH and self.end_s < stated_s - 3 * self.longest_s - 0.2
 
 
 class _Clock:
-    """Seconds since the first frame. They run on where timestamps are missing or start again."""
+    """Seconds since the video began. They run on where timestamps are missing or start again."""
 
     def __init__(self, container: InputContainer, stream: av.VideoStream) -> None:
         self.tick_s = float(stream.time_base or 0)
         self.usual_s = 1 / float(stream.guessed_rate or 25)
         self.by_dts = container.format.name in ("avi", "asf")  # they store no time of display
-        self.offset_s: float | None = None
-        self.last_s, self.next_s = -math.inf, 0.0
+        start = None if self.by_dts else stream.start_time
+        self.offset_s = None if start is None else -start * self.tick_s
+        self.last_s, self.next_s = -1e-9, 0.0
 
     def time_s(self, frame: av.VideoFrame) -> float:
         time_s, stamp = self.next_s, frame.dts if self.by_dts else frame.pts
         if stamp is not None:
             stamp_s = stamp * self.tick_s
-            if self.offset_s is None or stamp_s + self.offset_s <= self.last_s:
+            if self.offset_s is not None and stamp_s + self.offset_s > self.last_s:
+                time_s = stamp_s + self.offset_s
+            elif self.offset_s is None or frame.key_frame:  # any other frame is just out of order
                 self.offset_s = time_s - stamp_s
-            time_s = stamp_s + self.offset_s
         self.last_s, self.next_s = time_s, time_s + (frame.duration * self.tick_s or self.usual_s)
         return round(time_s, 6)
 
 
-def decoded_frames(path: Path) -> Generator[tuple[int, Frame], None, None]:
-    """Every whole frame, with its number from 0. Damage raises an InputError after the last."""
+def decoded_frames(path: Path) -> Generator[Frame, None, None]:
+    """Every frame, whole or not. Damage raises an InputError after the last."""
     with _opened(path) as (container, stream):
-        decoder, clock = Decoder(stream, threaded=True), _Clock(container, stream)
-        losses, number, good, damaged_s = _Losses(container, stream), 0, 0, None
+        clock, losses = _Clock(container, stream), _Losses(container, stream)
+        decoder, good, damaged_s = Decoder(stream, clock.time_s, threaded=True), 0, None
         for packet in _packets(container, stream, losses):
-            for decoded, whole in decoder.decode(packet):
-                time_s = clock.time_s(decoded)
-                if whole:
-                    yield number, decoder.frame(decoded, time_s)
-                number, good = number + 1, good + whole
+            for frame in decoder.decode(packet):
+                good += frame.whole
+                yield frame
             if damaged_s is None and (decoder.failed or losses.found):
                 damaged_s = clock.next_s
         if damaged_s is None and (not good or losses.ends_early()):
@@ -170,16 +172,12 @@ def video_frames(
     path: Path, wanted: Callable[[int, float], bool]
 ) -> Iterator[tuple[int, float, np.ndarray]]:
     """The number, from 0, the time in seconds and the picture of each frame that is `wanted`."""
-    for number, frame in decoded_frames(path):
-        if wanted(number, frame.time_s):
+    for number, frame in enumerate(decoded_frames(path)):
+        if frame.whole and wanted(number, frame.time_s):
             yield number, frame.time_s, frame.picture()
 
 
 def first_picture(path: Path) -> np.ndarray:
     """As a player shows it: upright, and with square pixels."""
     with closing(decoded_frames(path)) as frames:
-        return next(frames)[1].picture()
-
-
-def silence_decoders() -> None:
-    """Unused."""
+        return next(frame for frame in frames if frame.whole).picture()

@@ -3,15 +3,16 @@
 import math
 import time
 from collections.abc import Generator
+from contextlib import closing
 from pathlib import Path
 
 from crowdtool.errors import InputError
 from crowdtool.io.images import write_jpeg
 from crowdtool.monitoring.dashboard import Board
-from crowdtool.monitoring.feeds import LiveFeeds, recorded_moments
+from crowdtool.monitoring.feeds import recorded_moments
+from crowdtool.monitoring.live import live_moments
 from crowdtool.monitoring.monitor import Monitor, Reading
 from crowdtool.monitoring.pictures import draw_overlay
-from crowdtool.monitoring.states import FROZEN
 
 
 def watch(
@@ -19,21 +20,21 @@ def watch(
 ) -> Generator[Reading, None, None]:
     """Every reading of a site. A recording's unreadable parts are unknown, and raise at its end."""
     site, faults = monitor.site, list[InputError]()
-    live = LiveFeeds(site) if site.live else None
+    moments = (
+        live_moments(site)
+        if site.live
+        else recorded_moments(site, lambda error: faults.append(error) if len(faults) < 3 else None)
+    )
     first_s = None
-    for moment in live or recorded_moments(
-        site, lambda error: faults.append(error) if len(faults) < 3 else None
-    ):
-        first_s = moment.time_s if first_s is None else first_s
-        if moment.time_s - first_s >= duration_s:
-            break
-        began_s, reading = time.monotonic(), monitor.read(moment)
-        if board is not None:
-            board.add(reading, began_s)
-        for name, state in reading.cameras.items():
-            if live and state == FROZEN:
-                live.reconnect(name)
-        yield reading
+    with closing(moments):
+        for moment in moments:
+            first_s = moment.time_s if first_s is None else first_s
+            if moment.time_s - first_s >= duration_s:
+                break
+            began_s, reading = time.monotonic(), monitor.read(moment)
+            if board is not None:
+                board.add(reading, began_s)
+            yield reading
     if faults:
         raise InputError(" ".join(map(str, faults)))
 
