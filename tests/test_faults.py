@@ -22,6 +22,8 @@ from crowdtool.engine import checkpoints, hooks
 from crowdtool.errors import InputError
 from crowdtool.evaluation import mvdet, nwpu
 from crowdtool.geometry.rig import read_rig
+from crowdtool.io.files import reading
+from crowdtool.io.images import read_image
 from crowdtool.monitoring.site import read_site
 
 
@@ -87,6 +89,31 @@ def test_a_failed_save_names_its_file_and_cause(tmp_path, monkeypatch):
     with pytest.raises(InputError, match=r"last\.pth: cannot be written \(No space left"):
         checkpoints.write_checkpoint(tmp_path / "last.pth", {})
     assert not list(tmp_path.iterdir())
+
+
+@pytest.mark.parametrize(
+    "error, cause",
+    [
+        (PermissionError(13, "Permission denied"), "Permission denied"),
+        (OSError(24, "Too many open files"), "Too many open files"),
+        (MemoryError(), "not enough free memory"),
+        (RuntimeError("DefaultCPUAllocator: can't allocate memory"), "not enough free memory"),
+        (ModuleNotFoundError("No module named 'h5py'"), "h5py"),
+        (FileNotFoundError(2, "No such file", "base.py"), "does not exist (base.py)"),
+        (ValueError("bad header"), "Repair"),
+    ],
+)
+def test_only_a_parsers_failure_is_called_damage(tmp_path, error, cause):
+    (path := tmp_path / "file").touch()
+    with pytest.raises(InputError) as raised, reading(path, "thing"):
+        raise error
+    assert cause in str(raised.value) and ("Repair" in str(raised.value)) == (cause == "Repair")
+
+
+def test_a_folder_is_not_called_a_damaged_file(tmp_path):
+    for read in (read_image, read_clicks):
+        with pytest.raises(InputError, match="this is a folder"):
+            read(tmp_path)
 
 
 PIECES = [

@@ -1,7 +1,5 @@
 """Many test reports as one table for each test set, with the spread over seeds."""
 
-import csv
-import io
 import re
 from collections import Counter, defaultdict
 from collections.abc import Sequence
@@ -13,8 +11,8 @@ import numpy as np
 from crowdtool.errors import InputError
 from crowdtool.evaluation.report import cell, describe, per_person_plots, totals
 from crowdtool.evaluation.scores import error_scores
-from crowdtool.io.files import read_json, reading, write_text
-from crowdtool.io.tables import as_text
+from crowdtool.io.files import read_json, reading, write_bytes
+from crowdtool.io.tables import as_text, csv_bytes
 from crowdtool.visualization.pages import write_page
 
 Report = dict[str, Any]
@@ -185,7 +183,5 @@ def write_comparison(runs: Sequence[Run], folder: Path) -> None:
         ]
     for kind in ("md", "tex", "html"):
         write_page(folder / f"tables.{kind}", {"title": "Results", "sections": sections})
-    csv.writer(text := io.StringIO()).writerows(
-        [["data", "method", "runs", "measure", "mean", "std"], *lines]
-    )
-    write_text(folder / "tables.csv", text.getvalue())
+    header = ["data", "method", "runs", "measure", "mean", "std"]
+    write_bytes(folder / "tables.csv", csv_bytes([header, *lines]))

@@ -134,7 +134,7 @@ class AnthroposV(ImageDataset):
             {"intrinsics": (3, 3), "rotation": (3, 3), "translation_m": (3,)},
         )
         with reading(layout.label_path(self.root, image), "label file"):
-            matrices = {
+            matrices: dict[str, Any] = {
                 key: label_array(labels["camera"][key], shape, key) for key, shape in shapes.items()
             }
             return Camera(size, **matrices, lens=OpenCVLens(*labels["camera"]["distortion"]))

@@ -9,7 +9,7 @@ import torch
 from crowdtool.bodies import load_body
 from crowdtool.bodies.skeleton import HEAD_KEYPOINT
 from crowdtool.datasets.image_dataset import ImageDataset
-from crowdtool.datasets.labels import list_lines
+from crowdtool.datasets.labels import label_array, list_lines
 from crowdtool.errors import InputError
 from crowdtool.geometry import Camera
 from crowdtool.io.files import reading
@@ -74,16 +74,21 @@ class ThreeDPW(ImageDataset):
         stored, frame, actors = self.sequences[image.parent.name], int(image.stem[6:]), []
         with reading(self.files[image.parent.name], "sequence file"):
             camera = self.read_camera(image, (1, 1))
+            parsed = []
             for shape, poses, shifts_m, gender in zip(*(stored[key] for key in _KEYS[:4])):
                 body = self.bodies[gender]
-                betas = torch.tensor(shape[None, : body.num_betas]).float()
-                posed = body(betas, torch.tensor(poses[frame]).float().view(1, 24, 3))
-                keypoints, outline = (
-                    camera.project(points[0].numpy() + shifts_m[frame])[0]
-                    for points in (posed.keypoints_m, posed.vertices_m)
-                )
-                box = [outline.min(0), outline.max(0)]
-                actors.append((keypoints, body.keypoint_volumes_l(betas)[0].numpy(), box))
+                betas = label_array(shape[: body.num_betas], (body.num_betas,), "betas")
+                pose = label_array(poses[frame], (72,), "poses")
+                parsed.append((body, betas, pose, label_array(shifts_m[frame], (3,), "trans")))
+        for body, shape, pose, shift_m in parsed:
+            shapes = torch.tensor(shape[None]).float()
+            posed = body(shapes, torch.tensor(pose).float().view(1, 24, 3))
+            keypoints, outline = (
+                camera.project(points[0].numpy() + shift_m)[0]
+                for points in (posed.keypoints_m, posed.vertices_m)
+            )
+            box = [outline.min(0), outline.max(0)]
+            actors.append((keypoints, body.keypoint_volumes_l(shapes)[0].numpy(), box))
         keypoints_px, litres, box_px = (np.array(column, float) for column in zip(*actors))
         people = People.of_heads(
             keypoints_px[:, HEAD_KEYPOINT],
