@@ -8,9 +8,11 @@ from PIL import Image
 
 from crowdtool import CrowdInferencer
 from crowdtool.datasets import OwnImages, RenderedImages
+from crowdtool.datasets.images import own
 from crowdtool.errors import InputError
 
 HEADS = {"a.png": [(10.5, 20.0), (50.0, 7.25)], "b.png": [(3.0, 4.0)], "Café 1.png": []}
+CLICKED = {name: heads for name, heads in HEADS.items() if heads}
 TABLE = "image,x,y\na.png,10.5,20\nb.png,3,4\na.png,50,7.25\nCafé 1.png,,\n"
 
 
@@ -62,13 +64,14 @@ def test_a_table_as_people_save_it(folder, text):
 
 
 def test_coco_with_one_keypoint_or_a_skeleton(folder):
-    skeleton = ["nose", "left_ear", "right_ear", "left_knee"]
+    names = ["nose", "left_ear", "right_ear", "left_knee"]
     for content in (
         coco(["point"], lambda x, y: [x, y, 2]),
-        coco(skeleton, lambda x, y: [0, 0, 0, x - 1, y, 2, x + 1, y, 1, 30, 30, 2]),
+        coco(names, lambda x, y: [0, 0, 0, x - 1, y, 2, x + 1, y, 1, 30, 30, 2]),
     ):
         (folder / "keypoints.json").write_text(json.dumps(content))
-        assert read(folder) == HEADS
+        assert read(folder, unmarked_are_empty=True) == HEADS
+        assert read(folder) == CLICKED
 
 
 def test_cvat_needs_the_label_named_when_it_has_two(folder):
@@ -85,7 +88,8 @@ def test_cvat_needs_the_label_named_when_it_has_two(folder):
     (folder / "annotations.xml").write_text(
         f'<?xml version="1.0" encoding="utf-8"?><annotations>{images}</annotations>'
     )
-    assert read(folder, label="head") == HEADS
+    assert read(folder, label="head") == CLICKED
+    assert read(folder, label="Head, dog")["b.png"] == [(3, 4), (1, 2)]
     with pytest.raises(InputError, match="--label"):
         read(folder)
 
@@ -100,6 +104,7 @@ def test_labelme_points_follow_the_image_as_it_was_shown(folder):
         content = dict(
             shapes=shapes, imagePath=f"..\\images\\{name}", imageHeight=40, imageWidth=60
         )
+        content["flags"] = {"empty": not heads}
         (folder / name).with_suffix(".json").write_text(json.dumps(content))
     assert read(folder) == HEADS
     assert OwnImages(data_root=folder, split="train")[1].image[4, 3, 0] == 255
@@ -116,12 +121,96 @@ def test_labelme_points_follow_the_image_as_it_was_shown(folder):
         ("image,x,y\na.png,0.2,0.5\na.png,0.9,0.1\nb.png,0.3,0.3", "fractions"),
         ("image,x,y\na.png,5,5", "at least two"),
         ("a.png,5,5", "header row"),
+        ("filename,x,y,width,height\na.png,10,20,30,30", "column 'width'"),
+        ("image,x,y,bbox_w\na.png,10,20,30", "column 'bbox_w'"),
+        ("image,x,y,count\na.png,10,20,3", "column 'count'"),
+        ("image,x,y,annotator\na.png,10,20,A\na.png,11,20,B", "column 'annotator'"),
+        ("image,x,y,class\na.png,10,20,head\na.png,50,20,bike", "['bike', 'head']"),
+        ("image,x,y,image_width,image_height\na.png,1,2,30,20", "labelled at 30 x 20"),
+        (TABLE + 'b.png,"1,130",5', "line 6: '1,130'"),
+        ("image,x,y\nday/a.png,5,5\nnight/a.png,6,6", "one image for the two"),
     ],
 )
 def test_bad_labels_are_explained_before_training(folder, text, cause, cli_error):
     (folder / "heads.csv").write_text(text)
     assert cause in cli_error("finetune", folder, "--out", folder / ".run")
     assert not (folder / ".run").exists()
+
+
+def test_columns_that_cannot_change_the_result_are_allowed(folder):
+    rows = ["id,image,x,y,Class,camera,note", "1,a.png,10.5,20,head,north,hat"]
+    rows += ["2,a.png,50,7.25,Head,north,", "3,b.png,3,4,head,gate,", "4,b.png,9,9,bike,gate,"]
+    (folder / "heads.csv").write_text("\n".join(rows))
+    assert read(folder, label="head") == CLICKED
+
+
+POINT = '<points label="head" points="5,6"/>'
+JOINT = '<points label="{}" outside="{}" points="{}"/>'.format
+
+
+def box(label, left=1):
+    return f'<box label="{label}" xtl="{left}" ytl="1" xbr="{left + 8}" ybr="9"/>'
+
+
+def skeleton(*joints):
+    return f'<skeleton label="head">{"".join(joints)}</skeleton>'
+
+
+@pytest.mark.parametrize(
+    "shapes, heads",
+    [
+        ("", None),
+        ('<tag label="night"/>', None),
+        ('<tag label="Empty"/>', []),
+        ('<tag label="empty"/>' + POINT, None),
+        (box("head"), None),
+        (box("car"), None),
+        (POINT + box("car", 30), [(5, 6)]),
+        (POINT + box("person"), [(5, 6)]),
+        (POINT + box("person") * 2, None),
+        (POINT + box("Pedestrian", 30), None),
+        (POINT + box("crowd"), None),
+        (POINT + '<ellipse label="head" cx="30" cy="9" rx="2" ry="2"/>', None),
+        (POINT + JOINT("head", 1, "20,20"), [(5, 6)]),
+        (skeleton(JOINT("1", 0, "5,5")), [(5, 5)]),
+        (skeleton(JOINT("LeftEar", 0, "5,5"), JOINT("forearm", 0, "9,20")), [(5, 5)]),
+        (POINT + skeleton(JOINT("nose", 1, "30,5"), JOINT("knee", 0, "30,30")), None),
+    ],
+)
+def test_a_cvat_image_is_learnt_only_if_everyone_is_clicked(folder, shapes, heads, monkeypatch):
+    notes = []
+    monkeypatch.setattr(own, "print_log", lambda note, *_: notes.append(note))
+    images = "".join(  # named as a video's frames are, without a suffix
+        f'<image name="{name}" width="60" height="40">{marks}</image>'
+        for name, marks in {"a": shapes, "b": POINT, "Café 1": POINT}.items()
+    )
+    (folder / "annotations.xml").write_text(f"<annotations>{images}</annotations>", "utf-8")
+    assert read(folder).get("a.png") == heads
+    assert ("Left out a.png" in " ".join(notes)) == (heads is None)
+
+
+def test_coco_points_as_cvat_exports_them(folder):
+    (folder / "a.json").write_text(json.dumps(coco([], lambda x, y: [x, y, 2])))
+    assert read(folder) == CLICKED
+
+
+@pytest.mark.parametrize(
+    "person",
+    [
+        dict(keypoints=[0, 0, 0, 30, 20, 2]),  # seen from behind
+        dict(keypoints=[0] * 6, bbox=[30, 20, 5, 9]),
+        dict(keypoints=[9, 9, 2, 9, 12, 2], iscrowd=1),
+        dict(bbox=[30, 20, 5, 9], category_id=2),
+    ],
+)
+def test_no_coco_person_vanishes(folder, person):
+    content = coco(["nose", "left_shoulder"], lambda x, y: [x, y, 2, x, y + 3, 2])
+    content["categories"].append(dict(id=2, name="pedestrian"))
+    content["annotations"].append(dict(image_id=0, category_id=1) | person)
+    (folder / "a.json").write_text(json.dumps(content))
+    assert "a.png" not in read(folder, unmarked_are_empty=True)
+    with pytest.raises(InputError, match=r"Left out a\.png: a 'pe\w+' "):
+        read(folder)
 
 
 def test_fine_tuning_learns_the_users_labels(tmp_path, cli):
