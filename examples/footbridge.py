@@ -79,7 +79,7 @@ def crowdtool(*args):
 def plot(folder, crowds):
     zones = read_site(folder / "site.yaml").zones
     with (folder / "readings.csv").open() as file:
-        rows = list(csv.DictReader(file))[-len(crowds) * len(zones) :]
+        rows = list(csv.DictReader(file))
     figure = Figure(figsize=(9, 3.2), dpi=100, layout="constrained")
     for panel, (name, zone) in zip(figure.subplots(1, len(zones), sharey=True), zones.items()):
         kg = [c["volume_l"][within(zone.outline, c["position_m"])].sum() for c in crowds]

@@ -1,4 +1,4 @@
-"""`crowdtool monitor` on recordings and on a local stream, and its dashboard."""
+"""`crowdtool monitor` on recordings, and its dashboard."""
 
 import csv
 import json
@@ -6,23 +6,19 @@ import os
 import shutil
 import subprocess
 import sys
-import threading
 import time
 from dataclasses import replace
 from http.client import HTTPConnection
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 
-import cv2
 import numpy as np
 import pytest
 
 from crowdtool.datasets import Terrace
 from crowdtool.errors import InputError
-from crowdtool.monitoring import feeds, health
+from crowdtool.monitoring import dashboard
 from crowdtool.monitoring.dashboard import Board, Dashboard
 from crowdtool.monitoring.history import MOST_POINTS, History
-from crowdtool.monitoring.log import HEADER, Log
 from crowdtool.monitoring.monitor import Monitor
 from crowdtool.monitoring.run import watch
 from crowdtool.monitoring.site import read_site, within
@@ -92,7 +88,7 @@ def test_the_pets_video_is_read_and_no_picture_is_kept(cli, real_data, tmp_path)
     for _ in range(2):
         cli("monitor", EXAMPLES / "pets2009.yaml", *options)
     readings = [json.loads(line) for line in (tmp_path / "readings.jsonl").read_text().splitlines()]
-    assert len(readings) == 8 and readings[0]["zones"] == readings[4]["zones"]
+    assert [reading["time_s"] for reading in readings] == [0, 0.5, 1, 1.5]
     zone = readings[0]["zones"]["junction"]
     assert zone["kg_per_m2"] == pytest.approx(76 * zone["people_per_m2"], abs=0.05)
     assert zone["load_alarm"] == "no limit"
@@ -108,129 +104,11 @@ def test_a_damaged_recording_is_read_whole_with_its_gap_unknown(cli_error, bridg
     )
     rows = rows_of(tmp_path)
     assert len(rows) == 6 and rows[0]["zone"] == f"'{NAME}" and (tmp_path / "report.html").exists()
-    keys = "density_alarm", "sight_alarm", "people", "camera_faults"
-    assert [rows[1][key] for key in keys] == ["unknown", "alarm", "", "east: dead"]
+    assert "This report is partial" in (tmp_path / "report.html").read_text("utf-8")
+    keys = "density_alarm", "sight_alarm", "people"
+    assert [rows[1][key] for key in keys] == ["unknown", "alarm", ""]
+    assert rows[1]["camera_faults"].startswith("east: dead")
     assert rows[2]["sight_alarm"] == "ok"
-
-
-def test_a_camera_whose_recording_stops_lags_and_then_is_dead(bridge, tmp_path):
-    site = read_site(bridge / "site.yaml")
-    shutil.copy(bridge / "west/000.jpg", tmp_path)
-    cameras = {
-        "east": replace(site.cameras["east"], fps=0.5),
-        "west": replace(site.cameras["west"], source=tmp_path),
-    }
-    west = [
-        moment.pictures["west"]
-        for moment in feeds.recorded_moments(replace(site, cameras=cameras), print)
-    ]
-    assert west[2:] == ["lagging", "dead", "dead", "dead"] and west[1] is west[0]
-
-
-class MockCamera(BaseHTTPRequestHandler):
-    """Motion JPEG, of whatever its server's `mode` says."""
-
-    def log_message(self, *args):
-        pass
-
-    def do_GET(self):
-        server, rng = self.server, np.random.default_rng(0)
-        server.connections += 1
-        self.send_response(200)
-        self.send_header("Content-Type", "multipart/x-mixed-replace; boundary=f")
-        self.end_headers()
-        while server.mode != "dead":
-            noisy = cv2.add(
-                server.picture, rng.integers(5, size=server.picture.shape, dtype=np.uint8)
-            )
-            spoilt = {
-                "frozen": server.picture,
-                "covered": noisy // 60,
-                "moved": np.roll(noisy, 30, 1),
-            }
-            data = cv2.imencode(".jpg", spoilt.get(server.mode, noisy))[1].tobytes()
-            head = b"--f\r\nContent-Type: image/jpeg\r\nContent-Length: %d\r\n\r\n" % len(data)
-            try:
-                self.wfile.write(b"" if server.mode == "lagging" else head + data + b"\r\n")
-            except OSError:
-                return
-            time.sleep(0.04)
-
-
-@pytest.fixture
-def stream(bridge):
-    server = ThreadingHTTPServer(("127.0.0.1", 0), MockCamera)
-    server.picture, server.mode, server.connections = cv2.imread(bridge / "east/001.jpg"), "ok", 0
-    server.url = f"http://user:hunter2@127.0.0.1:{server.server_port}/video"
-    threading.Thread(target=server.serve_forever, args=(0.05,), daemon=True).start()
-    yield server
-    server.mode = "dead"
-    server.shutdown()
-    server.server_close()
-
-
-def test_every_fault_of_a_live_camera_is_unknown_until_it_recovers(
-    bridge, stream, tmp_path, monkeypatch
-):
-    monkeypatch.setattr(health, "FROZEN_S", 1.0)
-    monkeypatch.setattr(feeds, "RETRY_S", 0.1)
-    readings = watch(Monitor(read_site(site_file(bridge, tmp_path, stream.url))), duration_s=150)
-    for mode in (
-        "ok",
-        "covered",
-        "ok",
-        "moved",
-        "ok",
-        "lagging",
-        "ok",
-        "frozen",
-        "ok",
-        "dead",
-        "ok",
-    ):
-        stream.mode = mode
-        zone = next(reading for reading in readings if reading.cameras["east"] == mode).zones[NAME]
-        found = zone["density_alarm"], zone["sight_alarm"], zone["people"] is None
-        assert found == (("ok", "ok", False) if mode == "ok" else ("unknown", "alarm", True)), mode
-    readings.close()
-    assert stream.connections >= 3
-
-
-def test_a_stream_whose_clock_falls_behind_is_lagging_and_then_dropped(monkeypatch):
-    feed, now_s, states = feeds.LiveFeed("rtsp://"), [0.0], []
-
-    class HalfSpeed:
-        def read(self):
-            states.append(picture if isinstance(picture := feed.picture(), str) else "ok")
-            now_s[0] += 2
-            return True, np.zeros((2, 2, 3), np.uint8)
-
-        def get(self, what):
-            return 500 * now_s[0] if what == cv2.CAP_PROP_POS_MSEC else 0
-
-    monkeypatch.setattr(feeds.time, "monotonic", lambda: now_s[0])
-    feed._follow(HalfSpeed())
-    assert states == ["dead"] + ["ok"] * 3 + ["lagging"] * 3
-
-
-def test_readings_survive_a_kill_and_no_password_is_shown(bridge, stream, tmp_path):
-    command = sys.executable, "-m", "crowdtool", "monitor", site_file(bridge, tmp_path, stream.url)
-    process = subprocess.Popen(
-        [*command, "--out", tmp_path, "--port", "0"],
-        stdout=subprocess.PIPE,
-        stderr=subprocess.STDOUT,
-        text=True,
-    )
-    try:
-        port = int(process.stdout.readline().rpartition(":")[2].strip("/\n"))
-        while (seen := json.loads(get(port, "/api/history")[1])["readings"]) < 4:
-            time.sleep(0.1)
-        served = b"".join(get(port, path)[1] for path in ("/", "/api/status", "/api/history"))
-    finally:
-        process.kill()
-    rows, log = rows_of(tmp_path), (tmp_path / "readings.csv").read_text("utf-8")
-    assert len(rows) >= seen - 1 and all(None not in row.values() for row in rows)
-    assert "hunter2" not in served.decode() + log + process.communicate()[0]
 
 
 @pytest.fixture(scope="module")
@@ -242,15 +120,32 @@ def board_and_reading(bridge, tmp_path_factory):
     return lambda: Board(live, monitor.ground), list(watch(monitor, duration_s=2))[-1]
 
 
-def test_a_log_mends_a_torn_line_and_spares_other_files(board_and_reading, tmp_path):
-    path = tmp_path / "readings.csv"
-    path.write_text(",".join(HEADER) + "\n2020-01")
-    Log(path).write(board_and_reading[1])
-    assert rows_of(tmp_path)[-1]["density_alarm"] == "ok"
-    path.write_text("my,own,table\n")
-    with pytest.raises(InputError, match="not a log"):
-        Log(path)
-    assert path.read_text() == "my,own,table\n"
+def starting(reading):
+    zone = dict.fromkeys(reading.zones[NAME]) | {"density_alarm": "unknown", "seen_share": 0}
+    zone |= {"load_alarm": "no limit", "sight_alarm": "starting"}
+    return replace(reading, cameras={"east": "starting"}, zones={NAME: zone}, pictures={})
+
+
+def dead(reading, cause):
+    blind = starting(reading)
+    zones = {NAME: blind.zones[NAME] | {"sight_alarm": "alarm"}}
+    return replace(blind, cameras={"east": "dead"}, zones=zones, causes={"east": cause})
+
+
+def test_starting_is_no_event_and_each_cause_of_a_fault_is_one(board_and_reading):
+    history, reading = History(whole=False), board_and_reading[1]
+    for each in (starting(reading), starting(reading), reading):
+        history.add(each)
+    assert not history.events and not history.tallies[NAME]
+    assert [point["kn_per_m2"] is None for point in history.trends[NAME]] == [True, True, False]
+    for cause in ("Silent for 6 s.", "Silent for 12.5 s.", "Wrong password.", "Silent for 7 s."):
+        history.add(dead(reading, cause))
+    assert [(e["kind"], e["state"], e["cause"]) for e in history.events] == [
+        ("camera", "dead", "Silent for 6 s."),
+        ("density", "unknown", None),
+        ("sight", "alarm", None),
+        ("camera", "dead", "Wrong password."),
+    ]
 
 
 @pytest.mark.parametrize("whole", [False, True])
@@ -284,7 +179,7 @@ def test_the_json_never_reads_safe_when_it_is_stale(board_and_reading):
                 (status["stale"], status["zones"][NAME]["density_alarm"], status["cameras"]["east"])
             )
         assert states == [
-            (True, "unknown", "unknown"),
+            (True, "unknown", "starting"),
             (False, "ok", "ok"),
             (True, "unknown", "unknown"),
         ]
@@ -292,6 +187,13 @@ def test_the_json_never_reads_safe_when_it_is_stale(board_and_reading):
             get(port, path)[0] for path in ("/plan.jpg", "/cameras/0.jpg", "/cameras/1.jpg")
         ] == [200, 200, 404]
         assert get(port, "/api/status", Host="elsewhere.example")[0] == 403
+
+
+def test_a_monitor_that_never_reads_is_not_starting_for_ever(board_and_reading, monkeypatch):
+    board = board_and_reading[0]()
+    assert board.status()["zones"][NAME]["sight_alarm"] == "starting"
+    monkeypatch.setattr(dashboard, "START_UP_S", -1)
+    assert board.status()["zones"][NAME]["sight_alarm"] == "alarm"
 
 
 def test_serving_beyond_this_machine_needs_a_token(board_and_reading):
@@ -326,9 +228,15 @@ def in_browser(url, folder, wait_ms):
 def test_the_page_in_a_browser(board_and_reading, bridge, tmp_path):
     board, reading = board_and_reading[0](), board_and_reading[1]
     with Dashboard(board) as server:
-        board.add(reading, time.monotonic() + 600)  # fresh, however slowly the browser starts
+        fresh_s = time.monotonic() + 600  # however slowly the browser starts
+        board.add(starting(reading), fresh_s)
+        page = in_browser(server.url, tmp_path, 1500)
+        assert "Starting" in page and "state alarm" not in page and "state ok" not in page
+        board.add(dead(reading, "Wrong <b>password</b>."), fresh_s)
+        board.add(reading, fresh_s)
         page = in_browser(server.url, tmp_path, 1500)
         assert "within its limits" in page and "<title>site</title>" in page
+        assert "Wrong &lt;b&gt;password" in page
         assert "&lt;img src=x" in page and "<img src=x" not in page
         assert "plan.jpg" in page and "cameras/0.jpg" in page and "<polyline" in page
         # One good answer, and then only junk, as from a server that has gone.

@@ -15,7 +15,7 @@ from PIL import Image
 from scipy.spatial import KDTree
 
 from crowdtool import CrowdInferencer
-from crowdtool.apis import scales
+from crowdtool.apis import runtimes, scales
 from crowdtool.datasets import RenderedImages, RenderedRigs, ShanghaiTech
 from crowdtool.errors import InputError
 from crowdtool.evaluation.matching import match_nearest
@@ -196,6 +196,8 @@ def test_a_bad_file_is_reported_and_the_rest_go_on(crowd, tmp_path, capsys, monk
         rows[0]["source"] == "./=1+1.jpg" and float(rows[1]["mass_kg"]) == lines[1]["mass_kg"] > 0
     )
     assert len(list((tmp_path / "out/overlays").iterdir())) == 2
+    skipped = (tmp_path / "out/skipped.txt").read_text().splitlines()
+    assert [line.partition(":")[0] for line in skipped] == ["cut.jpg", "film.mp4"]
     assert "already holds results" in cli_error("predict", "z.jpg", "--out", "out")
     assert "does not exist" in cli_error("predict", "y.jpg")
     assert "Did you mean 'gauge'" in cli_error("predict", "z.jpg", "--model", "guage")
@@ -267,6 +269,47 @@ def test_a_rig_reads_videos_and_folders_too_and_may_have_one_camera(rig, tmp_pat
     [alone] = inferencer(tmp_path / "one.yml")
     assert alone.frame == 12 and alone.seen.sum() < still.seen.sum()
     assert len(match_nearest(truth.position_m[:, :2], alone.points, 0.75)[1]) >= 5
+
+
+def test_pixels_that_are_not_square_give_the_same_people(rig, tmp_path):
+    inferencer, (folder, truth) = CrowdInferencer("gauge-multiview"), rig
+    [square], content = inferencer(folder), yaml.safe_load((folder / "rig.yaml").read_text())
+    for name, camera in content["cameras"].items():  # each column is stored twice
+        camera |= dict(width=768, fx=2 * camera["fx"], cx=2 * camera["cx"] + 0.5)
+        Image.fromarray(read_image(folder / f"{name}.png").repeat(2, 1)).save(
+            tmp_path / f"{name}.png"
+        )
+    (tmp_path / "rig.yaml").write_text(yaml.safe_dump(content))
+    views = []
+    step = inferencer._model.test_step
+    inferencer._model.test_step = lambda batch: views.extend(batch[0].views) or step(batch)
+    [wide] = inferencer(tmp_path)
+    for view in views:
+        assert view.camera.intrinsics[0, 0] == pytest.approx(view.camera.intrinsics[1, 1], rel=0.01)
+    assert len(views) == 4 and wide.count == pytest.approx(square.count, rel=0.1)
+    assert len(match_nearest(truth.position_m[:, :2], wide.points, 0.3)[1]) >= 8
+
+
+def test_a_rig_that_would_see_no_one_is_refused(tmp_path, cli_error):
+    """A camera 1 m up looks straight down: it sees floor, but no one who stands on it."""
+    (tmp_path / "rig.yaml").write_text(
+        "ground: {x_m: [0, 4], y_m: [0, 4]}\ncameras:\n  low: {width: 64, height: 48, fx: 50, "
+        "fy: 50, cx: 32, cy: 24, rvec: [3.1416, 0, 0], tvec: [-2, 2, 1]}\n"
+    )
+    Image.new("RGB", (64, 48)).save(tmp_path / "low.png")
+    assert "rig.yaml" in cli_error("predict", tmp_path, "--out", tmp_path / "out")
+    assert not (tmp_path / "out").exists()
+
+
+@pytest.mark.parametrize(
+    "setting, asked", [("", 0), ("0", 0), ("-2", 0), ("many", 0), ("1", 1), (" 1,4", 1)]
+)
+def test_any_omp_num_threads_is_understood_or_ignored(monkeypatch, setting, asked):
+    monkeypatch.delenv("OMP_NUM_THREADS", raising=False)
+    cores = runtimes.thread_count()
+    monkeypatch.setenv("OMP_NUM_THREADS", setting)
+    assert runtimes.thread_count() == (asked or cores)
+    assert CrowdInferencer()(np.zeros((8, 8, 3), np.uint8))[0].count < 0.1
 
 
 def test_the_command_needs_neither_torch_nor_the_network(crowd, tmp_path):

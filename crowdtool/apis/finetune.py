@@ -1,6 +1,8 @@
 """Gauge on a user's own clicked images, from a folder to a weights file."""
 
+from collections.abc import Iterable
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -13,13 +15,19 @@ from crowdtool.engine.run import train
 from crowdtool.engine.weights import read_weights
 from crowdtool.errors import InputError
 from crowdtool.registry import DATASETS
+from crowdtool.structures import CrowdSample
 
 
 class Outcome(NamedTuple):
-    weights: Path
+    weights: Path | None  # None if training made the held-out error worse
     held_out: int  # images
     mae_before: float
     mae_after: float
+
+
+def _count_error(weights: Path, samples: Iterable[CrowdSample]) -> float:
+    gauge = CrowdInferencer(weights)
+    return float(np.mean([abs(gauge(sample)[0].count - sample.labels.count) for sample in samples]))
 
 
 def finetune(
@@ -31,7 +39,7 @@ def finetune(
     steps: int = 300,
     overrides: dict[str, Any] | None = None,
 ) -> Outcome:
-    """Train in `out`, and write `out`/weights.safetensors."""
+    """Train in `out`, and write `out`/weights.safetensors unless it is worse than `model`."""
     start, weights = read_weights(model), out / "weights.safetensors"
     if start.graph is None or steps < 1:
         raise InputError("Fine-tuning needs a single-image Gauge model, and at least one step.")
@@ -47,11 +55,8 @@ def finetune(
     config.train_dataloader.sampler.epoch_size = steps * config.train_dataloader.batch_size
     held_out = DATASETS.build(config.test_dataloader.dataset)  # bad labels stop it here
     train(config)
-    export_weights(config, out / LAST, weights, like=start)
-    before, after = (
-        float(
-            np.mean([abs(inferencer(sample)[0].count - sample.labels.count) for sample in held_out])
-        )
-        for inferencer in map(CrowdInferencer, (start.path, weights))
-    )
-    return Outcome(weights, len(held_out), before, after)
+    with TemporaryDirectory(prefix=".", dir=out) as unjudged:
+        export_weights(config, out / LAST, trained := Path(unjudged, weights.name), like=start)
+        before, after = (_count_error(path, held_out) for path in (start.path, trained))
+        kept = trained.replace(weights) if after <= before else None
+    return Outcome(kept, len(held_out), before, after)

@@ -6,21 +6,32 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+import cv2
 import numpy as np
 
 from crowdtool.apis import runtimes, scales
 from crowdtool.apis.results import Result
-from crowdtool.apis.sources import OnError, instants, rig_file
+from crowdtool.apis.sources import Instant, OnError, instants, rig_file
 from crowdtool.engine.weights import read_weights
 from crowdtool.errors import InputError, check_choice
 from crowdtool.io.files import reading
 from crowdtool.structures import CrowdSample, Prediction, RigSample, Sample
 
 RIG_PX_PER_M = 70  # a rig's views are shrunk to about this on the ground that they watch
+SQUARE_WITHIN = 0.02  # of each other, a camera's two focal lengths describe square pixels
 
 
 def _warn(error: InputError) -> None:
     warnings.warn(f"Skipped {error}", stacklevel=2)
+
+
+def _square_pixels(view: CrowdSample, wide: float) -> CrowdSample:
+    """The model has only seen people in their true shape. `wide` is a pixel's width / height."""
+    if abs(wide - 1) <= SQUARE_WITHIN:
+        return view
+    # The coarser axis is stretched, so that no detail is lost.
+    size = np.round(np.multiply(view.size[::-1], (max(wide, 1), max(1 / wide, 1)))).astype(int)
+    return view.moved(cv2.resize(view.image, size.tolist()), size / view.size[::-1], np.zeros(2))
 
 
 class CrowdInferencer:
@@ -74,6 +85,13 @@ class CrowdInferencer:
         self, inputs: Any, every: int = 1, on_error: OnError = _warn, skip: Path | None = None
     ) -> Iterator[tuple[Sample, Result]]:
         """Each result with its pictures, one at a time, so that a long video fits in memory."""
+        for instant in self.instants(inputs, every, on_error, skip):
+            yield instant.sample, self.result(instant)
+
+    def instants(
+        self, inputs: Any, every: int = 1, on_error: OnError = _warn, skip: Path | None = None
+    ) -> Iterator[Instant]:
+        """The pictures that `stream` would run the model on."""
         if every < 1:
             raise InputError(f"every is {every}: give 1 or more.")
         for item in inputs if isinstance(inputs, list | tuple) else [inputs]:
@@ -85,10 +103,10 @@ class CrowdInferencer:
                     else "rigs, not single images: give a rig file"
                 )
                 raise InputError(f"{self.weights.path.stem} is a model for {needs}.")
-            for sample, frame, time_s in instants(item, every, self.cell_m, on_error, skip):
-                yield sample, self._result(sample, frame, time_s)
+            yield from instants(item, every, self.cell_m, on_error, skip)
 
-    def _result(self, sample: Sample, frame: int | None, time_s: float | None) -> Result:
+    def result(self, instant: Instant) -> Result:
+        sample, frame, time_s = instant.sample, instant.frame, instant.time_s
         origin: dict[str, Any] = {"source": sample.source, "frame": frame, "time_s": time_s}
         if isinstance(sample, RigSample):
             origin["ground"], found = sample.ground, self._on_rig(sample)
@@ -123,10 +141,14 @@ class CrowdInferencer:
         spots_m = coarse.world_points_m([1.0])
         for view, camera in zip(sample.views, sample.cameras):
             _, depth_m, seen = camera.locate(spots_m)
-            px_per_m = (
-                abs(camera.intrinsics[1, 1]) / np.median(depth_m[seen])
-                if seen.any()
-                else RIG_PX_PER_M
+            fx, fy = np.abs(camera.intrinsics.diagonal()[:2])
+            px_per_m = max(fx, fy) / np.median(depth_m[seen]) if seen.any() else RIG_PX_PER_M
+            shrink = self.scale or min(1, RIG_PX_PER_M / px_per_m)
+            views.append(_square_pixels(view, fy / fx).resized(shrink))
+        found = self._model.test_step([replace(sample, views=views)])[0].prediction
+        if not found.seen.any():
+            raise InputError(
+                f"{sample.source or 'This rig'}: no camera would see a person anywhere on its "
+                "ground. Check the ground's extent, and each camera's position and unit."
             )
-            views.append(view.resized(self.scale or min(1, RIG_PX_PER_M / px_per_m)))
-        return self._model.test_step([replace(sample, views=views)])[0].prediction
+        return found

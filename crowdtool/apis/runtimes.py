@@ -18,31 +18,49 @@ def with_weights(weights: Weights) -> Any:
     """The stored graph as a whole ONNX model."""
     import onnx
 
-    proto = onnx.load_model_from_string(weights.graph or b"")
-    for tensor in proto.graph.initializer:
-        if tensor.external_data:
-            raise InputError(f"{weights.path}: refused, because its graph reads other files.")
-        if not tensor.raw_data and all(tensor.dims):
-            tensor.raw_data = (
-                weights.tensors[tensor.name.removeprefix("model.")].astype("<f4").tobytes()
-            )
+    with reading(weights.path, "weights file"):
+        proto = onnx.load_model_from_string(weights.graph or b"")
+        for tensor in proto.graph.initializer:
+            if tensor.external_data:
+                raise InputError(f"{weights.path}: refused, because its graph reads other files.")
+            if not tensor.raw_data and all(tensor.dims):
+                tensor.raw_data = (
+                    weights.tensors[tensor.name.removeprefix("model.")].astype("<f4").tobytes()
+                )
     return proto
+
+
+def thread_count() -> int:
+    """ONNX Runtime counts the host's cores, and ignores both affinity and OMP_NUM_THREADS.
+
+    As in OpenMP, a list's first number counts, and anything but a positive number is as if unset.
+    """
+    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
+    first = os.environ.get("OMP_NUM_THREADS", "").partition(",")[0].strip()
+    asked = int(first) if first.isdecimal() else 0
+    return min(asked, cores or 1) or cores or 1
 
 
 def onnx_session(content: bytes) -> Any:
     import onnxruntime
 
     options = onnxruntime.SessionOptions()
-    # Left alone it counts the host's cores, and ignores both affinity and OMP_NUM_THREADS.
-    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else 0
-    options.intra_op_num_threads = int(os.environ.get("OMP_NUM_THREADS", cores))
+    options.intra_op_num_threads = thread_count()
     options.log_severity_level, options.enable_mem_pattern = 3, False
     return onnxruntime.InferenceSession(content, options, providers=["CPUExecutionProvider"])
 
 
 def onnx_runtime(weights: Weights) -> Runtime:
-    with reading(weights.path, "weights file"):
-        session = onnx_session(with_weights(weights).SerializeToString())
+    from onnxruntime.capi import onnxruntime_pybind11_state as errors
+
+    content = with_weights(weights).SerializeToString()
+    try:
+        session = onnx_session(content)
+    except (errors.Fail, errors.InvalidArgument, errors.InvalidGraph, errors.NotImplemented) as e:
+        raise InputError(
+            f"{weights.path}: ONNX Runtime cannot load its graph ({' '.join(str(e).split())}). "
+            "Upgrade onnxruntime, or use --runtime torch."
+        ) from e
     return lambda image: session.run(None, {"image": np.ascontiguousarray(image)})[0]
 
 

@@ -1,12 +1,13 @@
 """The `crowdtool` command. Subcommands import what they need only when they run."""
 
 import argparse
-import io
+import signal
 import sys
 from collections.abc import Sequence
 from importlib import import_module
 
 from crowdtool import __version__
+from crowdtool.cli.terminal import discard, prepare_streams, say
 from crowdtool.errors import InputError
 
 _COMMANDS = "predict calibrate monitor finetune train test report simulate score browse export list"
@@ -27,17 +28,26 @@ def build_parser() -> argparse.ArgumentParser:
 
 
 def main(argv: Sequence[str] | None = None) -> int:
+    """With `argv` it runs inside another program, and gives that its signal handlers back."""
+    prepare_streams()
     args = build_parser().parse_args(argv)
-    if isinstance(sys.stdout, io.TextIOWrapper) and sys.stdout.errors == "strict":
-        sys.stdout.reconfigure(errors="backslashreplace")  # a name must not stop a monitor
+    handlers = {number: signal.getsignal(number) for number in (signal.SIGINT, signal.SIGTERM)}
     try:
         args.run(args)
+        sys.stdout.flush()
+    except BrokenPipeError:  # as after `| head`
+        discard(sys.stdout)
+        return 141  # what a shell reports for any tool that SIGPIPE ends
     except (InputError, OSError) as error:
         # An error from a DataLoader worker arrives at the end of that worker's traceback.
         message = str(error).rpartition("crowdtool.errors.InputError: ")[2].strip()
-        print(f"crowdtool: error: {message}", file=sys.stderr)
+        say(f"crowdtool: error: {message}", sys.stderr)
         return 1
     except KeyboardInterrupt:
-        print("crowdtool: interrupted", file=sys.stderr)
+        say("crowdtool: interrupted", sys.stderr)
         return 130
+    finally:
+        for number, handler in handlers.items():
+            if argv is not None and signal.getsignal(number) != handler:
+                signal.signal(number, handler)
     return 0

@@ -2,8 +2,13 @@
 
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
+from shlex import quote
 
 from crowdtool.cli.options import add_assignments, parse_assignments
+from crowdtool.cli.terminal import say
+from crowdtool.errors import InputError
+
+ENOUGH_HELD_OUT = 10  # images
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -34,8 +39,20 @@ def run(args: Namespace) -> None:
         args.steps,
         parse_assignments(args.cfg_options),
     )
-    print(
-        f"On {done.held_out} held-out images, the mean error of the count went from "
+    images = f"{done.held_out} held-out image{'s' * (done.held_out != 1)}"
+    say(
+        f"On {images}, the mean error of the count went from "
         f"{done.mae_before:.1f} to {done.mae_after:.1f}."
     )
-    print(f"Use the new weights with:  crowdtool predict --model {done.weights} IMAGE")
+    if done.held_out < ENOUGH_HELD_OUT:
+        say(
+            f"With only {images}, that change may be chance, and the intervals are rough. Label "
+            f"{5 * ENOUGH_HELD_OUT} images or more to be surer."
+        )
+    if done.weights is None:
+        raise InputError(
+            f"The new weights count worse than {args.model}, so they were not saved. Keep using "
+            f"{args.model}, or check that every head is clicked, label more images and try again "
+            "with another --out."
+        )
+    say(f"Use the new weights with:  crowdtool predict --model {quote(str(done.weights))} IMAGE")

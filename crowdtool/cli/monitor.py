@@ -2,12 +2,17 @@
 
 import math
 import os
-import signal
 from argparse import ArgumentParser, Namespace
 from contextlib import ExitStack, closing
 from pathlib import Path
+from typing import TYPE_CHECKING, Any
 
+from crowdtool.cli.stopping import Stopper
+from crowdtool.cli.terminal import say
 from crowdtool.errors import InputError
+
+if TYPE_CHECKING:
+    from crowdtool.monitoring.site import Site
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -33,40 +38,72 @@ def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument("--device", default="cpu")
 
 
-def run(args: Namespace) -> None:
-    from crowdtool.monitoring.site import read_site
+def _event_line(event: dict[str, Any]) -> str:
+    cause = f" ({event['cause']})" if event["cause"] else ""
+    return "{time_s:9.1f} s  {name!r} {kind}: {state}".format(**event) + cause
 
-    if not args.duration_s > 0:
-        raise InputError(f"--duration-s is {args.duration_s}: give a time above 0.")
-    site, out = read_site(args.site, args.root), args.out or Path("work_dirs", args.site.stem)
 
+def _outlasts(site: "Site", duration_s: float) -> bool:
+    """Whether a recording goes on beyond `duration_s`."""
+    from crowdtool.monitoring.feeds import recorded_moments
+
+    times_s = (moment.time_s for moment in recorded_moments(site, lambda _: None))
+    first_s = next(times_s)
+    return any(time_s - first_s >= duration_s for time_s in times_s)
+
+
+def _monitor(args: Namespace, site: "Site", out: Path, stopper: Stopper) -> None:
     from crowdtool.monitoring.dashboard import Board, Dashboard
+    from crowdtool.monitoring.folder import RunFiles, begin_recording, end_recording
     from crowdtool.monitoring.log import Log
     from crowdtool.monitoring.monitor import Monitor
     from crowdtool.monitoring.run import save_frames, watch
 
+    files, zones = RunFiles(out, args.log), list(site.zones)
+    log, written = Log(files.log, zones), 0
     monitor = Monitor(site, args.model, args.device)
-    board, port = (
-        Board(site, monitor.ground),
-        8300 if args.port is None and site.live else args.port,
-    )
+    board = Board(site, monitor.ground)
+    port = 8300 if args.port is None and site.live else args.port
     with ExitStack() as stack:
         if port is not None:
             dashboard = Dashboard(board, args.host, port, os.environ.get("CROWDTOOL_TOKEN") or None)
-            print(f"The dashboard is at {stack.enter_context(dashboard).url}", flush=True)
-        log = Log(out / f"readings.{args.log}")
-        # A service manager's stop is as orderly as Ctrl-C.
-        stack.callback(
-            signal.signal, signal.SIGTERM, signal.signal(signal.SIGTERM, signal.default_int_handler)
-        )
+            say(f"The dashboard is at {stack.enter_context(dashboard).url}")
+        readings = stack.enter_context(closing(watch(monitor, board, args.duration_s)))
+        shortfall: str | None = "The run ended with an error."
         try:
-            for reading in stack.enter_context(closing(watch(monitor, board, args.duration_s))):
+            for reading in stopper.items(readings):
+                if not (site.live or written):  # only now, so that a false start moves nothing
+                    files = begin_recording(out, args.log)
+                    log = Log(files.log)
                 log.write(reading)
+                written += 1
                 if args.save_frames:
-                    save_frames(reading, monitor, out / "frames")
+                    save_frames(reading, monitor, files.frames)
                 for event in board.history.news:
-                    print("{time_s:9.1f} s  {name!r} {kind}: {state}".format(**event), flush=True)
+                    say(_event_line(event))
+            if stopper.received:
+                shortfall = "The run was stopped before the recording ended."
+            elif not site.live and args.duration_s < math.inf and _outlasts(site, args.duration_s):
+                shortfall = f"Only the first {args.duration_s:g} s of the recording were asked for."
+            else:
+                shortfall = None
+        except InputError as error:
+            shortfall = f"The run ended with an error: {error}"
+            raise
         finally:
-            if board.busiest is not None:
-                board.write_report(out / "report.html", args.save_frames)
-                print(f"{board.history.readings} readings are in {log.path}, beside report.html")
+            if written and not site.live:
+                files = end_recording(files, board, args.save_frames, shortfall)
+                partial = f", which is partial. {shortfall}" if shortfall else ""
+                say(f"{written} readings are in {files.log}, beside {files.report.name}{partial}")
+
+
+def run(args: Namespace) -> None:
+    with Stopper() as stopper:
+        from crowdtool.io.journals import sole_writer
+        from crowdtool.monitoring.site import read_site
+
+        if not args.duration_s > 0:
+            raise InputError(f"--duration-s is {args.duration_s}: give a time above 0.")
+        site, out = read_site(args.site, args.root), args.out or Path("work_dirs", args.site.stem)
+        with sole_writer(out, "monitor"):
+            _monitor(args, site, out, stopper)

@@ -1,10 +1,14 @@
 """Count and weigh the people in images, folders, videos or rigs."""
 
+import hashlib
 import sys
 from argparse import ArgumentParser, Namespace
-from contextlib import ExitStack
+from contextlib import nullcontext
 from pathlib import Path
+from typing import Any
 
+from crowdtool import __version__
+from crowdtool.cli.terminal import discard, one_line, say
 from crowdtool.errors import InputError
 
 
@@ -17,6 +21,9 @@ def add_arguments(parser: ArgumentParser) -> None:
     )
     parser.add_argument(
         "--out", type=Path, help="write results.jsonl, results.csv and overlays into this folder"
+    )
+    parser.add_argument(
+        "--resume", action="store_true", help="finish the run that was cut short in --out"
     )
     forms = parser.add_mutually_exclusive_group()
     forms.add_argument("--json", action="store_true", help="print a JSON line for each result")
@@ -33,45 +40,72 @@ def add_arguments(parser: ArgumentParser) -> None:
     )
 
 
+def _job(args: Namespace, models: list[Any]) -> dict[str, Any]:
+    """What decides the results, besides the inputs' content."""
+    files = dict.fromkeys(model.weights.path for model in models)
+    return {
+        "inputs": hashlib.sha256(ascii([Path(item) for item in args.inputs]).encode()).hexdigest(),
+        "model": [hashlib.sha256(path.read_bytes()).hexdigest() for path in files],
+        "--every": str(args.every),
+        "--scale": args.scale,
+        "--device": args.device,
+        "--runtime": sorted({model.runtime for model in models}),
+        "version of crowdtool": __version__,
+    }
+
+
+def _show(text: str, args: Namespace) -> None:
+    try:
+        print(text, end="", flush=True)
+    except BrokenPipeError:
+        if not args.out:
+            raise
+        discard(sys.stdout)  # the folder is still wanted
+
+
 def run(args: Namespace) -> None:
     from crowdtool.apis import outputs
     from crowdtool.apis.inferencer import CrowdInferencer
+    from crowdtool.apis.result_folder import FolderError, ResultFolder
     from crowdtool.apis.sources import rig_file
 
-    failures = []
-
-    def report(error: InputError) -> None:
-        failures.append(error)
-        print(f"crowdtool: skipped {error}", file=sys.stderr)
-
-    folder = args.out and outputs.ResultFolder(args.out)
+    if args.resume and not args.out:
+        raise InputError("--resume needs --out, the folder of the run to finish.")
     names = [
         args.model or ("gauge-multiview" if rig_file(item) else "gauge") for item in args.inputs
     ]
-    models = {
+    loaded = {
         name: CrowdInferencer(name, args.device, args.runtime, args.scale) for name in set(names)
     }
-    show = (
-        outputs.write_json
-        if args.json
-        else outputs.write_csv
-        if args.csv
-        else outputs.write_sentence
-    )
-    if args.csv:
-        outputs.write_csv_header(sys.stdout)
-    with folder or ExitStack():
-        for item, name in zip(args.inputs, names):
+    models, failures, sole_failure = [loaded[name] for name in names], list[str](), None
+
+    def report(error: InputError) -> None:
+        failures.append(one_line(str(error)))
+        say(f"crowdtool: skipped {error}", sys.stderr)
+
+    def sentence(row: outputs.Record) -> str:
+        return one_line(outputs.sentence(row)) + "\n"
+
+    as_line = outputs.json_line if args.json else outputs.csv_line if args.csv else sentence
+    folder = args.out and ResultFolder(args.out, _job(args, models), args.resume)
+    with folder or nullcontext():
+        _show(outputs.CSV_HEADER if args.csv else "", args)
+        for item, model in zip(args.inputs, models):
             try:
-                for sample, result in models[name].stream(
-                    item, args.every, report, folder.overlays if folder else None
-                ):
-                    show(result, sys.stdout)
-                    if folder:
-                        folder.write(sample, result)
+                for at in model.instants(item, args.every, report, folder and folder.overlays):
+                    row = folder.record(at, model.result) if folder else model.result(at).record()
+                    _show(as_line(row), args)
+            except FolderError:
+                raise
             except InputError as error:
-                if len(args.inputs) == 1:
-                    raise
-                report(error)
+                if len(args.inputs) > 1:
+                    report(error)
+                else:
+                    sole_failure = error
+                    failures.append(one_line(str(error)))
+        if folder:
+            folder.finish(failures)
     if failures:
-        raise InputError(f"{len(failures)} of the inputs could not be used, as listed above.")
+        raise sole_failure or InputError(
+            f"{len(failures)} of the inputs could not be used, as listed above."
+        )

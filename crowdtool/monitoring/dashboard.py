@@ -18,19 +18,25 @@ import numpy as np
 
 from crowdtool.errors import InputError
 from crowdtool.geometry import Grid
-from crowdtool.io.files import write_text
+from crowdtool.io.files import write_bytes
 from crowdtool.monitoring.history import History
 from crowdtool.monitoring.monitor import FIGURES, Reading
 from crowdtool.monitoring.pictures import HOTTEST_PER_M2, draw_overlay, draw_plan
 from crowdtool.monitoring.site import Site
-from crowdtool.monitoring.states import ALARM, OK, UNKNOWN
+from crowdtool.monitoring.states import ALARM, OK, STARTING, UNKNOWN
 from crowdtool.visualization.pages import data_uri, render_page
 
 SHORTEST_TOKEN = 16
+START_UP_S = 60.0  # a monitor that has made no reading by then is stuck, and no longer starting
+_PARTIAL = b'<p id="partial"'  # in a report's page
 _POLICY = (
     "default-src 'none'; img-src 'self' data:; connect-src 'self'; style-src 'unsafe-inline'; "
     "script-src 'unsafe-inline'; frame-ancestors 'none'"
 )
+
+
+def is_whole_report(path: Path) -> bool:
+    return path.exists() and _PARTIAL not in path.read_bytes()
 
 
 class Board:
@@ -41,7 +47,7 @@ class Board:
         self.stale_s, self._lock = max(5.0, 3 * site.interval_s), threading.Lock()
         self.latest: Reading | None = None
         self.busiest: Reading | None = None
-        self._began_s = 0.0
+        self._began_s = time.monotonic()
 
     def add(self, reading: Reading, began_s: float) -> None:
         """`began_s` is when its pictures were taken up, on the monotonic clock."""
@@ -62,15 +68,16 @@ class Board:
         if reading is not None and age_s <= self.stale_s:
             return reading.record() | {"stale": False, "age_s": round(age_s, 2)}
         record = reading.record() if reading else {"time": None, "time_s": None, "zones": {}}
-        zones = {}
+        zones, starting = {}, reading is None and age_s <= START_UP_S
         for name in self.site.zones:
             last = record["zones"].get(name, {})
             states = {key: last.get(key, OK) for key in ("density_alarm", "load_alarm")}
             zones[name] = {key: UNKNOWN if state == OK else state for key, state in states.items()}
-            zones[name] |= {"sight_alarm": ALARM, "seen_share": None, **dict.fromkeys(FIGURES)}
-        cameras = dict.fromkeys(self.site.cameras, UNKNOWN)
+            zones[name] |= {"sight_alarm": STARTING if starting else ALARM, "seen_share": None}
+            zones[name] |= dict.fromkeys(FIGURES)
         return record | {
-            "cameras": cameras,
+            "cameras": dict.fromkeys(self.site.cameras, STARTING if starting else UNKNOWN),
+            "causes": {},
             "zones": zones,
             "stale": True,
             "age_s": reading and round(age_s, 2),
@@ -98,8 +105,13 @@ class Board:
             "dashboard.html", {"title": self.site.name, "site": site, "report": report}
         )
 
-    def write_report(self, path: Path, with_pictures: bool = False) -> None:
-        """Its plan, and its pictures if they are asked for, are of the busiest moment."""
+    def write_report(
+        self, path: Path, with_pictures: bool = False, shortfall: str | None = None
+    ) -> None:
+        """Its plan, and its pictures if they are asked for, are of the busiest moment.
+
+        `shortfall` is a sentence on why it does not cover the whole recording.
+        """
         reading = self.busiest
         assert reading is not None
         pictures = {
@@ -108,17 +120,14 @@ class Board:
             if with_pictures
         }
         plan = data_uri(draw_plan(reading), "png")
-        write_text(
-            path,
-            self.page(
-                {
-                    "status": reading.record(),
-                    "past": self.past(),
-                    "plan": plan,
-                    "pictures": pictures,
-                }
-            ),
-        )
+        report = {
+            "status": reading.record(),
+            "past": self.past(),
+            "plan": plan,
+            "pictures": pictures,
+            "shortfall": shortfall,
+        }
+        write_bytes(path, self.page(report).encode(errors="backslashreplace"))
 
 
 def _is_loopback(host: str | None) -> bool:

@@ -1,10 +1,11 @@
 """What a page shows of the past, in bounded memory."""
 
+import re
 from collections import Counter, deque
 from typing import Any
 
 from crowdtool.monitoring.monitor import Reading
-from crowdtool.monitoring.states import ALARM, NO_LIMIT, OK
+from crowdtool.monitoring.states import ALARM, NO_LIMIT, OK, STARTING, UNKNOWN
 
 MOST_POINTS, MOST_EVENTS = 600, 500
 _ALARMS = {"density_alarm": "density", "load_alarm": "load", "sight_alarm": "sight"}
@@ -26,10 +27,19 @@ class History:
         self.events: deque[dict[str, Any]] = deque(maxlen=MOST_EVENTS)
         self.news: list[dict[str, Any]] = []  # the events of the last reading
         self.states: dict[tuple[str, str], str] = {}
+        self._told: dict[tuple[str, str], set[str]] = {}  # the causes of each present state
         self.tallies: dict[str, Counter] = {}  # of each zone's readings, by "density alarm" etc.
 
-    def _note(self, reading: Reading, kind: str, name: str, state: str) -> None:
-        if state not in (self.states.get((kind, name), OK), NO_LIMIT):
+    def _note(
+        self, reading: Reading, kind: str, name: str, state: str, cause: str | None = None
+    ) -> None:
+        """An event is a new state, or a new cause of the same fault."""
+        if state in (NO_LIMIT, STARTING):
+            return
+        gist = re.sub(r"[\d.,]+", "", cause or "")  # a delay that grows is not a new cause
+        changed = state != self.states.get((kind, name), OK)
+        told = set() if changed else self._told.get((kind, name), set())
+        if changed or (gist and gist not in told):
             self.news.append(
                 {
                     "time": reading.time,
@@ -37,21 +47,23 @@ class History:
                     "name": name,
                     "kind": kind,
                     "state": state,
+                    "cause": cause,
                 }
             )
-        self.states[kind, name] = state
+        self.states[kind, name], self._told[kind, name] = state, told | {gist}
 
     def add(self, reading: Reading) -> None:
         self.news = []
         for name, state in reading.cameras.items():
-            self._note(reading, "camera", name, state)
+            self._note(reading, "camera", name, state, reading.causes.get(name))
         for name, zone in reading.zones.items():
             for key, kind in _ALARMS.items():
-                self._note(reading, kind, name, zone[key])
+                if (zone[key], zone["sight_alarm"]) != (UNKNOWN, STARTING):
+                    self._note(reading, kind, name, zone[key])
             self.tallies.setdefault(name, Counter()).update(
                 k for key, k in _ALARMS.items() if zone[key] == ALARM
             )
-            blind, trend = zone["sight_alarm"] == ALARM, self.trends.setdefault(name, [])
+            blind, trend = zone["sight_alarm"] != OK, self.trends.setdefault(name, [])
             point = {"time_s": reading.time_s, "blind": blind} | {
                 key: None if blind else [zone[key + end] for end in ("", "_low", "_high")]
                 for key in _TRENDS
