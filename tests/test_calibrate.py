@@ -1,17 +1,22 @@
 """`crowdtool calibrate`, against cameras that are known."""
 
 from dataclasses import replace
+from fractions import Fraction
 
+import av
 import cv2
 import numpy as np
 import pytest
 from PIL import Image
 
-from crowdtool.geometry import Camera
+from crowdtool.datasets.rigs.own import OwnRig
+from crowdtool.errors import InputError
+from crowdtool.geometry import Camera, FisheyeLens
 from crowdtool.geometry.calibration import read_tsai
+from crowdtool.geometry.camera_file import camera_from, described
 from crowdtool.geometry.fitting import HeightNeeded, fit_camera, to_level_m
-from crowdtool.geometry.lenses import OpenCVLens
-from crowdtool.geometry.rig import camera_from
+from crowdtool.geometry.lenses import OpenCVLens, TsaiLens
+from crowdtool.geometry.marks import read_points
 from crowdtool.io.settings import read_yaml
 
 SIZE = 720, 1280
@@ -34,7 +39,7 @@ def command(tmp_path):
 
     def arguments(pixels, marks_m, *options):
         rows = (
-            ";".join(f"{v:.3f}".replace(".", ",") for v in row)
+            ";".join(f"{v:.4f}".replace(".", ",") for v in row)
             for row in np.c_[pixels, marks_m[:, :2]]
         )
         (tmp_path / "p.csv").write_text(
@@ -54,9 +59,8 @@ def command(tmp_path):
 
 
 def written(folder):
-    described = read_yaml(folder / "c/a.yaml", "camera")
-    assert (folder / "c" / described.pop("reference")).is_file()
-    return camera_from(described, "", folder / "c")
+    assert (folder / "c" / read_yaml(folder / "c/a.yaml", "camera")["reference"]).is_file()
+    return camera_from("c/a.yaml", "", folder)
 
 
 def test_six_points_give_the_camera(cli, cli_error, command, tmp_path):
@@ -141,6 +145,145 @@ def test_a_fitted_camera_puts_heads_over_their_feet_near_and_far(seed):
     )
     near, _, far = found / expected
     assert (near, far, far / near) == pytest.approx((1, 1, 1), abs=0.05)
+
+
+def assert_heads_match(camera, true, atol_px=3):
+    heads_m = MARKS_M + np.array([0, 0, 1.7])
+    np.testing.assert_allclose(camera.project(heads_m)[0], true.project(heads_m)[0], atol=atol_px)
+
+
+WIDE = Camera.looking_at(np.array([3.0, -2, 4]), np.array([3.0, 3, 0]), 80, SIZE)
+FISHEYE = replace(WIDE, lens=FisheyeLens(-0.02, 0.005, -0.002, 0.0003))
+MORE_M = np.vstack([MARKS_M, [(-2, 1, 0), (8, 1, 0), (3, 0, 0), (-3, 6, 0), (9, 7, 0)]])
+
+
+@pytest.mark.parametrize("marks_m", [MARKS_M, MORE_M], ids=len)
+def test_marks_show_a_fisheye(cli, command, tmp_path, marks_m):
+    assert "fisheye" in cli(*command(clicked(FISHEYE, marks_m), marks_m))
+    assert_heads_match(written(tmp_path), FISHEYE, 4)
+
+
+def four_terms(path, camera, terms):
+    matrix = camera.intrinsics - [[0, 0, 0.5], [0, 0, 0.5], [0, 0, 0]]
+    path.write_text(f"K: {matrix.tolist()}\nD: {terms}")
+    return "--intrinsics", path
+
+
+@pytest.mark.parametrize("kind", [FisheyeLens, OpenCVLens])
+def test_marks_settle_what_four_coefficients_mean(cli, command, tmp_path, kind):
+    true = replace(WIDE, lens=kind(*(terms := [-0.02, 0.005, -0.002, 0.0003])))
+    cli(*command(clicked(true, MARKS_M), MARKS_M, *four_terms(tmp_path / "k.yml", true, terms)))
+    assert written(tmp_path).lens == true.lens
+
+
+def test_or_else_it_asks(cli, cli_error, command, tmp_path):
+    true = replace(CAMERA, lens=FisheyeLens(*(terms := [-0.02, 0.005, -0.002, 0.0003])))
+    central_m = np.array([(2, 3, 0), (4, 3, 0), (4, 5, 0), (2, 5, 0.0)])
+    given = command(
+        true.project(central_m)[0], central_m, *four_terms(tmp_path / "k.yml", true, terms)
+    )
+    assert "--lens fisheye" in cli_error(*given)
+    cli(*given, "--lens", "fisheye")
+    assert_heads_match(written(tmp_path), true, 0.1)
+
+
+@pytest.mark.parametrize("lens", [FisheyeLens(-0.02), TsaiLens(0.1)])
+def test_a_camera_file_lends_its_intrinsics(cli, command, tmp_path, lens):
+    true = replace(CAMERA, intrinsics=CAMERA.intrinsics + np.diag([8, 0], 1), lens=lens)
+    elsewhere = replace(true.resized((1440, 2560)), translation_m=np.ones(3))
+    (lender := tmp_path / "old.yaml").write_text(str(described(elsewhere)))
+    cli(*command(true.project(MARKS_M[:4])[0], MARKS_M[:4], "--intrinsics", lender))
+    assert_heads_match(written(tmp_path), true, 0.01)
+
+
+@pytest.mark.parametrize(
+    ("size", "cause"), [("", "Add image_width"), ("width: 2560\nheight: 1920", "another shape")]
+)
+def test_intrinsics_of_another_size_are_not_trusted(cli_error, command, tmp_path, size, cause):
+    (path := tmp_path / "k.yml").write_text(f"K: [1700, 0, 960, 0, 1700, 540, 0, 0, 1]\n{size}")
+    assert cause in cli_error(*command(PIXELS, MARKS_M, "--intrinsics", path))
+
+
+@pytest.mark.parametrize("size", [(576, 704), (480, 720), (1080, 1440), (480, 640)])
+def test_pixels_that_are_not_square(cli, cli_error, command, tmp_path, size):
+    true = CAMERA.resized(size)
+    Image.new("RGB", size[::-1]).save(tmp_path / "still é.png")
+    given = command(true.project(MARKS_M)[0], MARKS_M, "--force")
+    if size == (480, 640):  # a usual size of square pixels, which only the height betrays
+        assert "squeezed from 16:9" in cli_error(*given, "--height-m", 5)
+    else:
+        assert "--aspect" in cli_error(*given)
+        cli(*given, "--height-m", 5)
+        assert_heads_match(written(tmp_path), true, 0.1)
+    cli(*given, "--aspect", "16:9", "--height-m", 5)
+    assert_heads_match(written(tmp_path), true, 0.1)
+
+
+@pytest.mark.parametrize(("orientation", "turn_deg"), [(6, 90), (3, 180)])
+def test_pixels_are_a_viewers_in_the_still_and_the_rig(
+    cli, command, tmp_path, orientation, turn_deg
+):
+    shown = Image.fromarray(np.random.default_rng(0).integers(0, 255, (*SIZE, 3), np.uint8))
+    (exif := Image.Exif())[274] = orientation
+    (tmp_path / "test/a").mkdir(parents=True)
+    for name in "still é.png", "test/a/1.png":
+        shown.rotate(turn_deg, expand=True).save(tmp_path / name, exif=exif)
+    cli(*command(PIXELS, MARKS_M))
+    assert_heads_match(written(tmp_path), CAMERA)
+    (tmp_path / "rig.yaml").write_text("ground: {x_m: [0, 6], y_m: [0, 9]}\ncameras: {a: c/a.yaml}")
+    (tmp_path / "test/people.csv").write_text("frame,x_m,y_m\n1,2,3")
+    np.testing.assert_array_equal(
+        OwnRig(root=tmp_path, split="test").load(0, None).views[0].image, shown
+    )
+
+
+def test_a_video_gives_its_first_picture_at_its_displayed_shape(cli, command, tmp_path):
+    with av.open(str(video := tmp_path / "north.mp4"), "w") as container:
+        stream = container.add_stream("mpeg4", 25, width=960, height=720)
+        stream.codec_context.sample_aspect_ratio = Fraction(4, 3)
+        for grey in 200, 50:
+            frame = av.VideoFrame.from_ndarray(np.full((720, 960, 3), grey, np.uint8), "rgb24")
+            container.mux(stream.encode(frame))
+        container.mux(stream.encode())
+    assert "--points" in cli("calibrate", video, "--out", tmp_path / "c/a.yaml")
+    assert [path.name for path in (tmp_path / "c").iterdir()] == ["a.still.png"]
+    cli("calibrate", video, *command(PIXELS, MARKS_M)[2:])
+    assert_heads_match(written(tmp_path), CAMERA)
+    still = np.array(Image.open(tmp_path / "c" / read_yaml(tmp_path / "c/a.yaml", "")["reference"]))
+    assert still.shape[:2] == SIZE and still.mean() == pytest.approx(200, abs=4)
+
+
+def table(folder, columns, *cells):
+    rows = (f"1,2,3,4,{cell}" for cell in cells)
+    (folder / "p.csv").write_text("\n".join([f"x_px,y_px,x_m,y_m,{columns}", *rows]))
+    return read_points(folder / "p.csv")[1][:, 2].tolist()
+
+
+@pytest.mark.parametrize(
+    ("column", "cell"),
+    [
+        *((name, 1.524) for name in ("z", "Z (m)", "Height", "height_m", "Elevation [m]", "h")),
+        *(("z_cm", 152.4), ("Height in mm", 1524), ("level (ft)", 5), ("z_in", 60)),
+    ],
+)
+def test_any_usual_name_gives_the_height(tmp_path, column, cell):
+    found = table(tmp_path, f"{column},ID,Note,where", f"{cell},7,2nd step,door", ",9,,gate")
+    assert found == pytest.approx([1.524, 0])
+
+
+@pytest.mark.parametrize(
+    ("columns", "cells"),
+    [
+        ("höhe", ["1.5"]),
+        ("rise", ["15 cm"]),
+        ("z,height", ["1,2"]),
+        ("unit", ["ft"]),
+        ("use", "yn"),
+    ],
+)
+def test_a_column_that_could_matter_is_refused_by_name(tmp_path, columns, cells):
+    with pytest.raises(InputError, match=columns.split(",")[-1]):
+        table(tmp_path, columns, *cells)
 
 
 def test_real_calibrations_import(cli, cli_error, real_data, tmp_path):

@@ -1,10 +1,11 @@
 import cv2
 import numpy as np
 import pytest
+import torch
 
 from crowdtool.datasets.rigs.citystreet import citystreet_cameras
 from crowdtool.errors import InputError
-from crowdtool.geometry import Camera, Grid, OpenCVLens, TsaiLens
+from crowdtool.geometry import Camera, FisheyeLens, Grid, OpenCVLens, TsaiLens
 from crowdtool.geometry.calibration import opencv_camera, read_opencv, read_tsai
 from crowdtool.geometry.rig import read_rig
 
@@ -110,6 +111,43 @@ def test_points_behind_or_folded_back_are_masked():
     assert seen.tolist() == [True, False, False, False]
 
 
+@pytest.mark.parametrize("seed", range(4))
+def test_a_fisheye_matches_opencv_on_arrays_and_tensors(seed):
+    rng = np.random.default_rng(seed)
+    terms, points = rng.normal(0, (0.03, 0.005, 0.001, 0.0001)), rng.uniform(-9, 9, (300, 3))
+    camera = opencv_camera((1080, 1920), MATRIX, terms, RVEC, TVEC, model="fisheye")
+    points = np.vstack([points, camera.centre_m + camera.rotation[2]])  # and one on the axis
+    pixels, depths_m, seen = camera.locate(points)
+    ahead = depths_m > 0
+    expected = cv2.fisheye.projectPoints(points[None], RVEC, TVEC, MATRIX, terms)[0][0] + 0.5
+    np.testing.assert_allclose(pixels[ahead], expected[ahead], atol=1e-6)
+    np.testing.assert_allclose(abs(depths_m), np.linalg.norm(points - camera.centre_m, axis=1))
+    assert seen[-1] and not ahead.all() and not seen[~ahead].any()
+    on_tensor = camera.locate(torch.from_numpy(points).float())
+    np.testing.assert_allclose(on_tensor[0][ahead], expected[ahead], atol=0.01)
+    np.testing.assert_array_equal(on_tensor[2], seen)
+
+
+@pytest.mark.parametrize(
+    "lens", [None, OpenCVLens(*DISTORTION), FisheyeLens(-0.03, 0.004), TsaiLens(0.2)]
+)
+def test_a_pixels_ray_is_the_one_that_made_it(lens):
+    camera = Camera((1080, 1920), MATRIX + np.diag([3, 0], 1), np.eye(3), np.zeros(3), lens)
+    ideal = np.random.default_rng(0).uniform(-4, 4, (3000, 2))
+    pixels, _, seen = camera.locate(np.c_[ideal, np.ones(3000)])
+    assert seen.sum() > 50
+    np.testing.assert_allclose(camera.ideal(pixels[seen]), ideal[seen], atol=1e-5)
+
+
+def test_a_picture_may_be_stretched_to_square_pixels_and_to_no_other_shape():
+    wide = Camera.looking_at(np.array([0, -9, 5.0]), np.zeros(3), 50, (576, 1024))
+    squeezed = wide.resized((576, 704))
+    np.testing.assert_allclose(squeezed.for_size((576, 1024), "").matrix, wide.matrix)
+    for camera, size in (squeezed, (576, 768)), (wide, (576, 704)):
+        with pytest.raises(InputError, match="another shape"):
+            camera.for_size(size, "")
+
+
 def test_heights_are_relative_to_the_ground():
     ground = Grid((1.0, 1.5), 0.5, (10, 20), "m", np.array([[0, 1, 2], [3, 4, 5.0]]))
     assert ground.world_points_m([0, 1.7])[1, 2].tolist() == [
@@ -140,8 +178,22 @@ def test_the_rig_file(tmp_path):
         ("unit: CM", "unit: m", "Check its unit"),
         ("[0, 6]", "[0, 600000]", "in metres"),
         ("[0, 6]", "6", "ground"),
+        ("[0, 6]", "[6, 6]", "ground.x_m"),
+        ("[-300, 100, 900]", "[-3, 1, 9]", "0.5 to 200 m above the ground"),
+        ("fx: 900", "fx: '1,100'", "cameras.01.fx.*thousands"),
+        ("unit: CM", "lens: fish", "cameras.01.lens.*Did you mean 'fisheye'"),
+        ("unit: CM", "lens: fisheye", "cameras.01.*four terms"),
+        (
+            "[-0.2, 0.05, 2e-3, -0.003, 0.01]",
+            "[-0,2, 0, 0, 0]",
+            r"01.distortion.*\[-0.2, 0, 0, 0\]",
+        ),
+        ("[-0.2, 0.05, 2e-3, -0.003, 0.01]", "[-0,2,0,0,0]", "01.distortion.*decimal mark"),
+        ("[-0.2, 0.05, 2e-3, -0.003, 0.01]", "[0,1, 0,05, 0]", "01.distortion.*decimal mark"),
+        ("cameras:", "cameras:" + "".join(f"\n  c{i}: absent" for i in range(255)), "limit of 255"),
         ("900,", "!!python/object/apply:os.getpid [],", "cameras.01"),
     ],
+    ids=lambda text: text[:20],
 )
 def test_mistakes_in_the_rig_file_are_named(tmp_path, old, new, cause):
     (path := tmp_path / "rig.yaml").write_text(RIG.replace(old, new))

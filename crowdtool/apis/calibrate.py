@@ -1,69 +1,116 @@
-"""A site's camera file, from floor points or another calibration, and a picture to check it by."""
+"""A camera file, from floor points or another calibration, and a picture to check it by."""
 
 import os
 from collections.abc import Sequence
-from dataclasses import astuple
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import yaml
-from scipy.spatial.transform import Rotation
+from PIL import Image
 
 from crowdtool.errors import InputError
 from crowdtool.geometry import Camera
-from crowdtool.geometry.calibration import opencv_camera, read_storage
-from crowdtool.geometry.fitting import Fit, HeightNeeded, fit_camera, to_level_m
-from crowdtool.geometry.rig import camera_from
-from crowdtool.io.files import reading, write_text
+from crowdtool.geometry.calibration import Foreign, lens_unstated, read_foreign
+from crowdtool.geometry.camera_file import camera_from, described
+from crowdtool.geometry.fitting import (
+    Fit,
+    HeightNeeded,
+    LensNeeded,
+    ShapeNeeded,
+    fit_camera,
+    to_level_m,
+)
+from crowdtool.geometry.foreign import WHAT, is_storage
+from crowdtool.geometry.marks import read_points
+from crowdtool.geometry.rig import LOWEST_M
+from crowdtool.io.files import read_text, replacing, write_text
 from crowdtool.io.images import read_image, write_jpeg
-from crowdtool.io.tables import numbers, read_table
+from crowdtool.io.settings import read_yaml
+from crowdtool.io.videos import first_picture, is_video
 from crowdtool.visualization.calibration import draw_check
 
-_COLUMNS = "x_px", "y_px", "x_m", "y_m"
-# Headers lose their spaces, so these also stand for "x px" and "X (m)".
-_ALIASES = {
-    form.format(*n.split("_")): n for n in (*_COLUMNS, "z_m") for form in ("{}{}", "{}({})")
+_SAY_LENS = "Say which with --lens fisheye or --lens plain."
+_REMEDIES = {
+    HeightNeeded: ", and give it as --height-m.",
+    LensNeeded: f". {_SAY_LENS} Points near the picture's corners would show it too.",
+    ShapeNeeded: ". Give the picture's true shape, in which a ball is round, as --aspect 16:9, "
+    "--aspect 4:3 or the like.",
 }
 
 
-def read_points(path: Path) -> tuple[np.ndarray, np.ndarray]:
-    """(N, 2) pixels from the picture's top left corner, and (N, 3) positions."""
-    rows = []
-    for where, row in read_table(path, "table of points", _COLUMNS, _ALIASES):
-        rows.append(numbers(where, row | {"z_m": row.get("z_m") or "0"}, [*_COLUMNS, "z_m"]))
-        if not np.abs(rows[-1]).max() < 1e7:
-            raise InputError(f"{where}: expected finite numbers below ten million.")
-    table = np.reshape(rows, (-1, 5))
-    return table[:, :2], table[:, 2:]
+class Still(NamedTuple):
+    """A picture as a viewer shows it, or a video's first."""
+
+    path: Path
+    image: np.ndarray
+    of_video: bool
+
+    @classmethod
+    def read(cls, path: Path) -> "Still":
+        video = is_video(path)
+        return cls(path, first_picture(path) if video else read_image(path, upright=True), video)
+
+    @property
+    def size(self) -> tuple[int, int]:
+        return self.image.shape[0], self.image.shape[1]
+
+    def kept(self, out: Path) -> Path:
+        """Its image file. A video's is written beside the camera file `out`."""
+        if not self.of_video:
+            return self.path
+        # Not NAME.png, which a rig would take for a second recording of that camera.
+        with replacing(path := out.with_suffix(".still.png")) as temporary:
+            Image.fromarray(self.image).save(temporary, "PNG")
+        return path
 
 
-def _known(size: tuple[int, int], focal_px: float | None, intrinsics: Path | None) -> Camera | None:
-    if intrinsics is not None:
-        values = read_storage(intrinsics)
-        with reading(intrinsics, "OpenCV calibration"):
-            lens = values.get("distortion_coefficients", [])
-            return opencv_camera(size, values["camera_matrix"], lens, [0] * 3, [0] * 3)
-    if focal_px is None:
-        return None
-    matrix = [focal_px, 0, (size[1] - 1) / 2, 0, focal_px, (size[0] - 1) / 2, 0, 0, 1]
-    return opencv_camera(size, matrix, [], [0] * 3, [0] * 3)
+def _check_sized(found: Foreign, path: Path) -> None:
+    """The axis meets a picture near its middle, which betrays a calibration of another size."""
+    (height, width), centre = found.camera.size, found.camera.intrinsics[:2, 2]
+    off = 2 * centre / (width, height) - 1
+    if not found.sized and (abs(off).max() > 0.3 or off.min() > 0.12 or off.max() < -0.12):
+        raise InputError(
+            f"{path}: it gives no image size, and its centre suggests about {2 * centre[0]:.0f} x "
+            f"{2 * centre[1]:.0f}, not the picture's {width} x {height}. Add image_width and "
+            "image_height to it: the size at which it was calibrated."
+        )
+
+
+def _is_camera_file(path: Path) -> bool:
+    node = None if is_storage(read_text(path, WHAT)) else read_yaml(path, WHAT)
+    keys = {key.lower() for key in node} if isinstance(node, dict) else set()
+    return bool(keys & {"tsai", "opencv"}) or keys >= {"fx", "rvec", "width"}
+
+
+def _known(path: Path, still: Still, lens: str | None, aspect: float | None) -> list[Camera]:
+    """The cameras that a file of intrinsics may mean, at the still's size."""
+    if _is_camera_file(path):
+        if lens:
+            raise InputError(f"{path} is a camera file, which says what its lens is. Drop --lens.")
+        cameras = [camera_from(str(path), "--intrinsics", Path())]
+    else:
+        _check_sized(found := read_foreign([path], still.size, model=lens, posed=False), path)
+        cameras = [found.camera, *filter(None, [found.as_fisheye])]
+    shown = still.size if aspect is None else (still.size[0], round(aspect * still.size[0]))
+    cameras = [c if c.size == still.size else c.for_size(shown, still.path) for c in cameras]
+    return [camera.resized(still.size) for camera in cameras]
 
 
 def _relative(path: Path, out: Path) -> str:
     return Path(os.path.relpath(path.resolve(), out.resolve().parent)).as_posix()
 
 
-def _write(out: Path, described: dict[str, Any], picture: Path, check: np.ndarray) -> None:
+def _write(out: Path, fields: dict[str, Any], still: Still, check: np.ndarray) -> None:
     write_jpeg(out.with_suffix(".check.jpg"), check)
-    described = {**described, "reference": _relative(picture, out)}
+    fields = {**fields, "upright": True, "reference": _relative(still.kept(out), out)}
     write_text(
-        out, yaml.safe_dump(described, sort_keys=False, default_flow_style=None, allow_unicode=True)
+        out, yaml.safe_dump(fields, sort_keys=False, default_flow_style=None, allow_unicode=True)
     )
 
 
 def _check_height(camera: Camera, source: object, floor_m: float) -> None:
-    if not 0.5 < (height_m := camera.centre_m[2] - floor_m) < 100:
+    if not LOWEST_M < (height_m := camera.centre_m[2] - floor_m) < 100:
         raise InputError(
             f"{source}: the camera would be {height_m:.1f} m above the floor. Check that lengths "
             "are not centimetres or millimetres, and that the world is right-handed with z up."
@@ -77,52 +124,50 @@ def calibrate(
     height_m: float | None = None,
     focal_px: float | None = None,
     intrinsics: Path | None = None,
+    lens: str | None = None,
+    aspect: float | None = None,
 ) -> Fit:
-    """Writes `out` and, beside it, the picture with the floor drawn in."""
+    """Writes `out` and, beside it, the picture with the floor drawn in. See `fit_camera`."""
     if not all(value is None or 0 < value < 1e6 for value in (height_m, focal_px)):
         raise InputError("The camera's height and its focal length must be above 0.")
-    image, (pixels, points_m) = read_image(picture), read_points(points)
-    known = _known(size := (image.shape[0], image.shape[1]), focal_px, intrinsics)
+    still, (pixels, points_m) = Still.read(picture), read_points(points)
+    known = _known(intrinsics, still, lens, aspect) if intrinsics else []
     try:
-        fit = fit_camera(pixels, points_m, size, known, height_m)
-    except HeightNeeded as error:
-        raise HeightNeeded(f"{points}: {error}, and give it as --height-m.") from None
+        fit = fit_camera(pixels, points_m, still.size, known, height_m, focal_px, lens, aspect)
     except InputError as error:
-        raise InputError(f"{points}: {error}") from None
-    camera, ((fx, _, cx), (_, fy, cy), _) = fit.camera, fit.camera.intrinsics.tolist()
-    _check_height(camera, points, points_m[:, 2].min())
-    described = {
-        "width": size[1],
-        "height": size[0],
-        "fx": fx,
-        "fy": fy,
-        "cx": cx - 0.5,
-        "cy": cy - 0.5,
-    }
-    if camera.lens is not None:
-        described["distortion"] = list(astuple(camera.lens))  # type: ignore[call-overload, assignment]
-    pose = {
-        "rvec": Rotation.from_matrix(camera.rotation).as_rotvec().tolist(),
-        "tvec": camera.translation_m.tolist(),
-    }
-    _write(out, described | pose, picture, draw_check(image, camera, points_m, pixels))
+        if intrinsics and isinstance(error, LensNeeded):
+            if read_foreign([intrinsics], still.size, posed=False).looks_plain(tangential=0):
+                return calibrate(picture, points, out, height_m, None, intrinsics, "plain", aspect)
+            raise lens_unstated(intrinsics, _SAY_LENS) from None
+        raise type(error)(f"{points}: {error}{_REMEDIES.get(type(error), '')}") from None
+    _check_height(fit.camera, points, points_m[:, 2].min())
+    _write(out, described(fit.camera), still, draw_check(still.image, fit.camera, points_m, pixels))
     return fit
 
 
 def import_calibration(
-    picture: Path, kind: str, files: Sequence[Path], out: Path, unit: str | None = None
+    picture: Path,
+    kind: str,
+    files: Sequence[Path],
+    out: Path,
+    unit: str | None = None,
+    lens: str | None = None,
 ) -> Camera:
     """`kind` is "tsai" or "opencv". The camera file names those files, which must stay."""
-    image = read_image(picture)
-    names = [_relative(file, out) for file in files]
-    sized = {"opencv": names, "width": image.shape[1], "height": image.shape[0]}
-    described: dict[str, Any] = {"tsai": names[0]} if kind == "tsai" else sized
-    described |= {"unit": unit} if unit else {}
-    out.parent.mkdir(parents=True, exist_ok=True)
-    camera = camera_from(described, str(files[0]), out.resolve().parent).for_image(image, picture)
+    still, options = Still.read(picture), {"unit": unit, "lens": lens}
+    fields: dict[str, Any] = {kind: str(files[0])}
+    if kind == "opencv":
+        _check_sized(found := read_foreign(files, still.size, unit, lens), files[0])
+        if found.as_fisheye and not found.looks_plain(tangential=0):
+            raise lens_unstated(files[0], _SAY_LENS)
+        fields = {kind: list(map(str, files)), "width": still.size[1], "height": still.size[0]}
+    fields |= {key: value for key, value in options.items() if value}
+    camera = camera_from(fields, f"--{kind}", Path()).for_image(still.image, picture)
     _check_height(camera, files[0], 0.0)
+    names = [_relative(file, out) for file in files]
+    fields[kind] = names if kind == "opencv" else names[0]
     # Around where the lower part of the picture meets the floor.
     lower_px = np.array([(0.1, 0.55), (0.9, 0.55), (0.5, 0.98)]) * camera.size[::-1]
     around_m = camera.centre_m + (to_level_m(camera, lower_px, 0.0) - camera.centre_m).clip(-40, 40)
-    _write(out, described, picture, draw_check(image, camera, around_m * (1, 1, 0), lower_px[:0]))
+    _write(out, fields, still, draw_check(still.image, camera, around_m * (1, 1, 0), lower_px[:0]))
     return camera

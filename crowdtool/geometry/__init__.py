@@ -1,5 +1,5 @@
 from crowdtool.geometry.camera import Camera
 from crowdtool.geometry.grid import Grid
-from crowdtool.geometry.lenses import CityStreetLens, OpenCVLens, TsaiLens
+from crowdtool.geometry.lenses import CityStreetLens, FisheyeLens, OpenCVLens, TsaiLens
 
-__all__ = ["Camera", "CityStreetLens", "Grid", "OpenCVLens", "TsaiLens"]
+__all__ = ["Camera", "CityStreetLens", "FisheyeLens", "Grid", "OpenCVLens", "TsaiLens"]

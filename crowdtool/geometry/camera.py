@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from crowdtool.errors import InputError
-from crowdtool.geometry.lenses import Lens
+from crowdtool.geometry.lenses import FisheyeLens, Lens, undistort
 
 
 def _affine(matrix: np.ndarray, points: Any, shift: np.ndarray) -> Any:
@@ -27,6 +27,7 @@ class Camera:
     rotation: np.ndarray  # (3, 3) world to camera
     translation_m: np.ndarray  # (3,)
     lens: Lens | None = None  # None is a pinhole
+    upright: bool = False  # its pixels are an image file's as EXIF turns them, not as stored
 
     def __post_init__(self) -> None:
         numbers = np.hstack([self.intrinsics, self.rotation, self.translation_m[:, None]])
@@ -70,13 +71,21 @@ class Camera:
 
     def for_image(self, image: np.ndarray, source: object) -> "Camera":
         """Resized to an image of the same shape, which `source` names in the error otherwise."""
-        height, width = image.shape[:2]
-        if abs(width / self.size[1] / (height / self.size[0]) - 1) > 0.01:
+        return self.for_size((image.shape[0], image.shape[1]), source)
+
+    def for_size(self, size: tuple[int, int], source: object) -> "Camera":
+        """As `for_image`. Pixels that are not square may also have been stretched to squares."""
+        height, width = size
+        stretch = width / self.size[1] / (height / self.size[0])
+        pixel_shape = abs(self.intrinsics[1, 1] / self.intrinsics[0, 0])  # width over height
+        # Standards differ by 2.3% on the shape of a television pixel.
+        squared = abs(pixel_shape - 1) > 0.05 and abs(stretch / pixel_shape - 1) < 0.03
+        if abs(stretch - 1) > 0.01 and not squared:
             raise InputError(
                 f"{source} is {width} x {height}, but its camera was calibrated at "
                 f"{self.size[1]} x {self.size[0]}, which has another shape."
             )
-        return self.resized((height, width))
+        return self.resized(size)
 
     def in_world(self, axes: ArrayLike, origin_m: ArrayLike = (0, 0, 0)) -> "Camera":
         """The same camera in a new world, in which old point = `axes` @ new point + `origin_m`."""
@@ -87,20 +96,29 @@ class Camera:
         """Pixels (..., 2), depths (...) and whether the camera sees each of (..., 3) points.
 
         It sees those in front of it, before the lens model folds back, and inside the frame.
-        Without a lens or with OpenCV's, the points may be a torch tensor.
+        Without a lens or with one of OpenCV's two, the points may be a torch tensor. A metre spans
+        about focal length / depth pixels, so a fisheye's depth is along the ray, not the axis.
         """
         local = _affine(self.rotation, points_m.reshape(-1, 3), self.translation_m)
         with np.errstate(all="ignore"):  # points level with the camera are masked below
             ideal = local[:, :2] / local[:, 2:]
             bent, unfolded = (ideal, True) if self.lens is None else self.lens.distort(ideal)
             pixels = _affine(self.intrinsics[:2, :2], bent, self.intrinsics[:2, 2])
+        depths_m = local[:, 2]
+        if isinstance(self.lens, FisheyeLens):
+            depths_m = (local * local).sum(1) ** 0.5 * (2 * (depths_m > 0) - 1)
         (x, y), (height, width), shape = pixels.T, self.size, points_m.shape[:-1]
         seen = (local[:, 2] > 0) & unfolded & (x >= 0) & (x < width) & (y >= 0) & (y < height)
-        return pixels.reshape(*shape, 2), local[:, 2].reshape(shape), seen.reshape(shape)
+        return pixels.reshape(*shape, 2), depths_m.reshape(shape), seen.reshape(shape)
 
     def project(self, points_m: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """(..., 3) world points to (..., 2) pixels and (...) depths, negative behind the camera."""
         return self.locate(points_m)[:2]
+
+    def ideal(self, pixels: np.ndarray) -> np.ndarray:
+        """(N, 2) x / z and y / z, in the camera's axes, of the rays through (N, 2) pixels."""
+        bent = (pixels - self.intrinsics[:2, 2]) @ np.linalg.inv(self.intrinsics[:2, :2]).T
+        return bent if self.lens is None else undistort(self.lens, bent)
 
     def sees(self, points_m: np.ndarray) -> np.ndarray:
         return self.locate(points_m)[2]

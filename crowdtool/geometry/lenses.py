@@ -6,7 +6,7 @@ outside the frame into it. `distort` also says which points lie before that fold
 
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Protocol
+from typing import Any, Protocol
 
 import numpy as np
 from numpy.polynomial.polynomial import polyval
@@ -22,6 +22,18 @@ class Lens(Protocol):
 def _rising(values: np.ndarray) -> int:
     """The length of the run at the start that keeps rising."""
     return int(np.append(np.diff(values) <= 0, True).argmax()) + 1
+
+
+def undistort(lens: Lens, bent: np.ndarray) -> np.ndarray:
+    """The (N, 2) ideal points that `lens` puts at `bent`. Those it cannot reach go to its fold."""
+    radii = _RADII[::25]
+    reached = lens.distort(np.outer(radii, (1, 0)))[0][:, 0]
+    end, aim = _rising(reached), bent
+    for _ in range(10):  # the table undoes the radial part, and these rounds the rest
+        radius = np.hypot(*aim.T)[:, None] + 1e-12
+        ideal = aim * np.interp(radius, reached[:end], radii[:end]) / radius
+        aim = aim + bent - lens.distort(ideal)[0]
+    return ideal
 
 
 @dataclass(frozen=True)
@@ -47,14 +59,46 @@ class OpenCVLens:
         inwards = 3 * np.hypot(self.p1, self.p2) * _RADII**2
         return float(_RADII[_rising(_RADII * self._gain(_RADII**2) - inwards) - 1])
 
-    def distort(self, ideal: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    def bend(self, ideal: np.ndarray) -> np.ndarray:
+        """Without the fold, which is slow to find."""
         x, y = ideal[..., 0], ideal[..., 1]
         squared = x * x + y * y
         gain = self._gain(squared) + 2 * (self.p1 * y + self.p2 * x)
         moved = ideal * gain[..., None]
         moved[..., 0] += self.p2 * squared
         moved[..., 1] += self.p1 * squared
-        return moved, squared < self.fold_radius**2
+        return moved
+
+    def distort(self, ideal: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        return self.bend(ideal), ideal[..., 0] ** 2 + ideal[..., 1] ** 2 < self.fold_radius**2
+
+
+@dataclass(frozen=True)
+class FisheyeLens:
+    """`cv2.fisheye`'s model (equidistant, or Kannala-Brandt), up to 90 degrees from the axis."""
+
+    k1: float = 0.0
+    k2: float = 0.0
+    k3: float = 0.0
+    k4: float = 0.0
+
+    def _bent_radius(self, radius: Any) -> Any:
+        angle = np.arctan(radius) if isinstance(radius, np.ndarray) else radius.arctan()
+        squared = angle * angle
+        terms = self.k1 + squared * (self.k2 + squared * (self.k3 + squared * self.k4))
+        return angle * (1 + squared * terms)
+
+    @cached_property
+    def fold_radius(self) -> float:
+        return float(_RADII[_rising(self._bent_radius(_RADII)) - 1])
+
+    def bend(self, ideal: np.ndarray) -> np.ndarray:
+        """Without the fold, which is slow to find."""
+        radius = (ideal[..., :1] ** 2 + ideal[..., 1:] ** 2 + 1e-20) ** 0.5
+        return ideal * (self._bent_radius(radius) / radius)
+
+    def distort(self, ideal: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        return self.bend(ideal), ideal[..., 0] ** 2 + ideal[..., 1] ** 2 < self.fold_radius**2
 
 
 @dataclass(frozen=True)

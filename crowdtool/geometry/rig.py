@@ -1,19 +1,14 @@
-"""The rig file: a user's cameras and the ground that they watch, in YAML."""
+"""A rig: a user's cameras and the ground that they watch."""
 
-from dataclasses import replace
+from collections.abc import Sequence
 from pathlib import Path
-from typing import Any, NamedTuple
-
-import numpy as np
+from typing import NamedTuple
 
 from crowdtool.errors import InputError
-from crowdtool.geometry.calibration import METRES_PER, opencv_camera, read_opencv, read_tsai
 from crowdtool.geometry.camera import Camera
 from crowdtool.geometry.grid import Grid
-from crowdtool.io.files import reading
-from crowdtool.io.settings import fields, named, read_yaml
 
-_TYPED = ("fx", "fy", "cx", "cy", "rvec", "tvec")
+LOWEST_M, HIGHEST_M = 0.5, 200  # of a camera above the ground; beyond them, its unit is wrong
 
 
 class Rig(NamedTuple):
@@ -21,48 +16,34 @@ class Rig(NamedTuple):
     ground: Grid
 
 
-def camera_from(node: Any, where: str, folder: Path) -> Camera:
-    given = {key.lower() for key in node} if isinstance(node, dict) else set()
-    if "tsai" in given:
-        f = fields(node, where, ["tsai"], ["unit"])
-    elif "opencv" in given:
-        f = fields(node, where, ["opencv", "width", "height"], ["unit"])
-    else:
-        f = fields(node, where, ["width", "height", *_TYPED], ["distortion", "unit"])
-    unit = str(f.get("unit", "mm" if "tsai" in f else "m")).lower()
-    if unit not in METRES_PER:
-        raise InputError(f"{where}: unit is '{unit}'. Use m, cm or mm.")
-    if "tsai" in f:
-        return read_tsai(folder / f["tsai"], unit)
-    with reading(where, "camera"):
-        size = int(f["height"]), int(f["width"])
-        if "opencv" in f:
-            return read_opencv([folder / name for name in np.atleast_1d(f["opencv"])], size, unit)
-        matrix = [f["fx"], 0, f["cx"], 0, f["fy"], f["cy"], 0, 0, 1]
-        return opencv_camera(size, matrix, f.get("distortion") or [], f["rvec"], f["tvec"], unit)
-
-
 def read_rig(path: Path, cell_m: float = 0.1) -> Rig:
-    rig = fields(read_yaml(path, "rig file"), str(path), ["ground", "cameras"])
-    ground = fields(rig["ground"], f"{path}: ground", ["x_m", "y_m"], ["z_m"])
-    with reading(f"{path}: ground", "area, whose x_m and y_m are each [from, to]"):
-        (x0, x1), (y0, y1) = np.sort(np.array([ground["x_m"], ground["y_m"]], float)).tolist()
-        grid = Grid((y1 - y0, x1 - x0), cell_m, (x0, y0), "m", float(ground.get("z_m", 0)))
+    # Imported here, so that predicting on one image does not wait for pydantic.
+    from crowdtool.geometry.camera_file import RigFile, camera_from
+    from crowdtool.io.schemas import checked
+    from crowdtool.io.settings import read_yaml, shown
+
+    rig = checked(RigFile, read_yaml(path, "rig file"), path)
+    (x0, x1), (y0, y1) = rig.ground.x_m, rig.ground.y_m
+    try:
+        ground = Grid((y1 - y0, x1 - x0), cell_m, (x0, y0), "m", rig.ground.z_m)
+    except ValueError as error:
+        raise InputError(f"{path}: ground: {error}") from None
     cameras = {}
-    for name, node in named(rig["cameras"], f"{path}: cameras").items():
-        cameras[name] = camera_from(node, where := f"{path}: cameras.{name}", path.parent)
-        check_placed(cameras[name], grid, where)
-    return Rig(cameras, grid)
+    for name, entry in rig.cameras.items():
+        cameras[name] = camera_from(entry, where := f"{path}: cameras.{shown(name)}", path.parent)
+        check_placed(cameras[name], [ground], where)
+    return Rig(cameras, ground)
 
 
-def check_placed(camera: Camera, ground: Grid, where: str) -> None:
-    level = replace(
-        ground, cell=max(ground.extent) / 100, elevation_m=float(np.min(ground.elevation_m))
+def check_placed(camera: Camera, areas: Sequence[Grid], where: str) -> None:
+    """It must stand above one of these level areas, and look at it."""
+    for area in areas:
+        floor_m = area.with_cell(max(area.extent) / 100).world_points_m([0.0, 1.7])
+        height_m = camera.centre_m[2] - area.elevation_m
+        if LOWEST_M <= height_m < HIGHEST_M and camera.sees(floor_m).any():
+            return
+    raise InputError(
+        f"{where}: it stands at {camera.centre_m.round(2).tolist()} m, and is not {LOWEST_M} to "
+        f"{HIGHEST_M} m above the ground and looking at it. Check its unit, and that the world is "
+        "right-handed with z up."
     )
-    floor_m = level.world_points_m([0.0, 1.7])
-    if not (0 < camera.centre_m[2] - floor_m[0, 0, 0, 2] < 200 and camera.sees(floor_m).any()):
-        raise InputError(
-            f"{where}: it stands at {camera.centre_m.round(1).tolist()} m, and is not within 200 m "
-            "above the ground and looking at it. Check its unit, and that the world is "
-            "right-handed with z up."
-        )

@@ -7,7 +7,7 @@ import numpy as np
 from crowdtool.datasets.rig_dataset import RigDataset, ViewLabels
 from crowdtool.errors import InputError
 from crowdtool.geometry.rig import read_rig
-from crowdtool.io.images import IMAGE_SUFFIXES
+from crowdtool.io.images import IMAGE_SUFFIXES, read_image
 from crowdtool.io.tables import numbers, read_table
 from crowdtool.registry import DATASETS
 from crowdtool.structures import GroundPeople
@@ -55,6 +55,10 @@ class OwnRig(RigDataset):
             feet_m = np.column_stack([array[:, :2], np.full(len(array), self.ground.elevation_m)])
             people[frame] = GroundPeople(feet_m, array[:, 2] if "volume_l" in columns else None)
         return people
+
+    def open_image(self, path: Path) -> np.ndarray:
+        name = path.parent.relative_to(self.root / self.split).as_posix()
+        return read_image(path, self.cameras[name].upright)
 
     def list_views(self, frame: int) -> list[str]:
         return [name for name, images in self.images.items() if frame in images]

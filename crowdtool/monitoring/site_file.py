@@ -1,0 +1,61 @@
+"""The schema of the site file."""
+
+from typing import Annotated, Any, Literal, get_args
+
+import shapely
+from pydantic import BeforeValidator, WithJsonSchema
+
+from crowdtool.geometry.camera_file import CameraEntry
+from crowdtool.io.schemas import Name, Schema, between, choice, named, refuse_decimal_commas
+from crowdtool.io.settings import number
+
+MAX_CAMERAS, MAX_ZONES, MAX_CORNERS = 64, 200, 1000
+Use = Literal["walkway", "stairs", "queue"]
+
+
+def _corners(node: Any) -> list[list[float]]:
+    rows = node if isinstance(node, list) else []
+    lengths = {len(row) if isinstance(row, list) else 0 for row in rows}
+    if not 3 <= len(rows) <= MAX_CORNERS or lengths not in ({2}, {3}):
+        raise ValueError(
+            f"expected 3 to {MAX_CORNERS} corners, all [x, y] or all [x, y, height], with a point "
+            "as the decimal mark."
+        )
+    corners_m = [[number(text, "", -1e7, 1e7) for text in row] for row in rows]
+    refuse_decimal_commas(rows, [2])
+    if not (outline := shapely.Polygon(corners_m)).is_valid or outline.area < 1:
+        raise ValueError(
+            "its sides cross, or it is smaller than 1 m². List the corners in metres, in order "
+            "around it."
+        )
+    return [[*corner, 0.0][:3] for corner in corners_m]
+
+
+_Polygon = Annotated[list[list[float]], BeforeValidator(_corners)]
+
+
+class ZoneFields(Schema):
+    corners_m: _Polygon
+    use: Annotated[Use, choice(get_args(Use))]
+    max_people_per_m2: Annotated[float, between(0.01, 8)]
+    max_kn_per_m2: Annotated[float, between(0.01, 20)] | None = None
+    max_patch_people_per_m2: Annotated[float, between(0.01, 10)] | None = None
+
+
+class CameraFields(Schema):
+    source: Annotated[Name, WithJsonSchema({"type": ["string", "integer"]})]
+    calibration: CameraEntry
+    fps: Annotated[float, between(1e-4, 1e6)] | None = None
+    reference: Name | None = None
+    blind_m: list[_Polygon] = []  # noqa: RUF012
+    certificate: Name | None = None
+
+
+class SiteFile(Schema):
+    """Cameras, the zones that they watch, and the zones' limits."""
+
+    cameras: Annotated[dict[str, CameraFields], named(MAX_CAMERAS, "cameras")]
+    zones: Annotated[dict[str, ZoneFields], named(MAX_ZONES, "zones")]
+    name: Annotated[str, BeforeValidator(str)] | None = None
+    mean_mass_kg: Annotated[float, between(10, 200)] | None = None
+    interval_s: Annotated[float, between(0.01, 3600)] | None = None
