@@ -37,6 +37,11 @@ def _rig_view(rig: Rig, name: str, image: np.ndarray, path: Path) -> CrowdSample
     return CrowdSample(image, str(path), camera=rig.cameras[name].for_image(image, path))
 
 
+def _rig_image(rig: Rig, name: str, path: Path) -> CrowdSample:
+    camera = rig.cameras[name]
+    return _rig_view(rig, name, read_calibrated(path, camera.size, camera.upright), path)
+
+
 def _rig_videos(path: Path, rig: Rig, videos: dict[str, Path], every: int) -> Iterator[Instant]:
     """The first camera's frames, each with those that the others took at that time."""
     faults = []
@@ -91,11 +96,7 @@ def _rig(path: Path, cell_m: float, every: int, on_error: OnError) -> Iterator[I
         raise InputError(f"{found[empty[0]]} has no images whose names end in a frame number.")
     for frame in islice(sorted({n for own in images.values() for n in own}), 0, None, every):
         try:
-            views = [
-                _rig_view(rig, n, read_calibrated(own[frame], rig.cameras[n].size), own[frame])
-                for n, own in images.items()
-                if frame in own
-            ]
+            views = [_rig_image(rig, n, own[frame]) for n, own in images.items() if frame in own]
         except InputError as error:
             on_error(error)
         else:

@@ -41,7 +41,10 @@ class Cursor(Generic[T]):
         return self.behind
 
 
-def read_calibrated(path: Path, size: tuple[int, int]) -> np.ndarray:
-    """An image as a viewer shows it, unless its stored pixels are more like its camera's `size`."""
-    stored, upright = image_sizes(path)
-    return read_image(path, upright=nearest_shape([upright, stored], size) == 0)
+def read_calibrated(path: Path, size: tuple[int, int], upright: bool) -> np.ndarray:
+    """An image as stored or as EXIF turns it: whichever has the shape of its camera's `size`.
+
+    Where both have, the camera's `upright` decides.
+    """
+    ways, sizes = (upright, not upright), image_sizes(path)
+    return read_image(path, ways[nearest_shape([sizes[way] for way in ways], size)])

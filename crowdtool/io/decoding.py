@@ -11,8 +11,8 @@ from crowdtool.io.images import MAX_PIXELS
 
 # Playlists and concat scripts name other files and addresses, which FFmpeg would open.
 NOTHING_ELSE = {"protocol_whitelist": "none"}
-# Before version 19, PyAV refuses a file whose title is not UTF-8.
-_LENIENT = {"metadata_errors": "replace"} if hasattr(InputContainer, "metadata_errors") else {}
+# Older versions of PyAV refuse a file whose title is not UTF-8.
+_LENIENT: Any = {"metadata_errors": "replace"} if hasattr(InputContainer, "metadata_errors") else {}
 
 
 def open_container(source: Any, options: dict[str, str], **more: Any) -> InputContainer:

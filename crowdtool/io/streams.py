@@ -31,7 +31,7 @@ WRONG_PASSWORD = "The camera refused the user name or password."
 Certificate = Path | Literal["any"] | None
 _BRIEF_PROBE = {"analyzeduration": "500000", "fpsprobesize": "0"}
 _UNCLOCKED = "mpjpeg", "mjpeg", "_pipe"  # FFmpeg makes up their timestamps
-_STATUSES = {
+_STATUSES: dict[type, int] = {
     av.HTTPBadRequestError: 400,
     av.HTTPUnauthorizedError: 401,
     av.HTTPForbiddenError: 403,
@@ -105,8 +105,8 @@ def _decoded(container: InputContainer) -> Iterator[Frame | None]:
 
     decoder = Decoder(stream, taken_s, threaded=False)
     for packet in container.demux():  # sound too, or a stream of sound alone would never yield
-        now_s, frames = time.monotonic(), []
-        if packet.size and packet.stream.index == stream.index:
+        now_s, frames = time.monotonic(), list[Frame | None]()
+        if packet.size and packet.stream_index == stream.index:
             if clocked and packet.pts is not None:  # before decoding, so that its delay counts
                 clock.arrived(packet.pts * tick_s, now_s)
             # Where no clock would show a backlog, passing over JPEGs keeps one from forming.
@@ -150,14 +150,25 @@ def _rtsps_options(url: str, certificate: Certificate) -> dict[str, str]:
 
 
 def _stream(url: str, certificate: Certificate) -> Iterator[Arrival]:
-    scheme = urlsplit(url).scheme
+    scheme, host = urlsplit(url).scheme, urlsplit(url).hostname
+    if scheme != "udp":
+        socket.getaddrinfo(host, None)  # FFmpeg would call an unknown name an I/O error
     options = _BRIEF_PROBE | {"protocol_whitelist": "rtmp,rtp,srtp,tcp,tls,udp"}
     if scheme.startswith("rtsp"):
         options["rtsp_flags"] = "prefer_tcp"  # UDP loses parts of pictures
     if scheme == "rtsps":
         options |= _rtsps_options(url, certificate)
-    with open_container(url, options, timeout=(2 * TIMEOUT_S, TIMEOUT_S)) as container:
-        yield from map(Arrival, _decoded(container))
+    heard_s = time.monotonic()
+    try:
+        with open_container(url, options, timeout=(2 * TIMEOUT_S, TIMEOUT_S)) as container:
+            for frame in _decoded(container):
+                yield Arrival(frame)
+                heard_s = time.monotonic()
+    except av.InvalidDataError:  # which is also how RTSP reports silence
+        if time.monotonic() - heard_s < TIMEOUT_S:
+            raise
+    if time.monotonic() - heard_s >= TIMEOUT_S:
+        raise TimeoutError
 
 
 def _web_stream(webcam: Webcam, file: Any) -> Iterator[Arrival]:

@@ -78,17 +78,18 @@ class _Losses:
         stamp = packet.dts if packet.pts is None or self.kind == "avi" else packet.pts
         start_s, length_s = (stamp or 0) * tick_s, (packet.duration or 0) * tick_s
         self.end_s = max(self.end_s, start_s + length_s)
-        if packet.stream.index != self.stream.index:
+        if packet.stream_index != self.stream.index:
             return
         gap_s = start_s - self.video_end_s if self.packets else 0
         if self.kind in ("matroska", "flv") and self.skipped_bytes > _SPARE_BYTES:
             self.found |= gap_s > length_s / 2
         # Where two sound transport streams are joined, the packet before a keyframe is flagged.
+        # Their clock runs on or starts anew there; a short step forward means that frames are lost.
         self.packets += 1
         self.found |= self.packets > self.flagged_at + 2
         if packet.is_corrupt:
             self.flagged_at = min(self.flagged_at, self.packets)
-        elif packet.is_keyframe and self.kind in ("mpegts", "mpeg"):
+        elif packet.is_keyframe and self.kind in ("mpegts", "mpeg") and not 0.25 < gap_s < 10:
             self.flagged_at = math.inf
         self.video_end_s = max(self.video_end_s, start_s + length_s)
         self.longest_s, self.skipped_bytes = max(self.longest_s, gap_s, length_s), 0
@@ -161,7 +162,7 @@ def _packets(
         for packet in container.demux():
             if packet.size:
                 losses.add(packet)
-                if packet.stream.index == stream.index:
+                if packet.stream_index == stream.index:
                     yield packet
     except (av.FFmpegError, OSError):
         losses.found = True

@@ -78,7 +78,7 @@ def _folder(mounted: SiteCamera, fps: float, on_error: OnError) -> Iterator[_Ent
 
     def load(file: Path, time_s: float) -> np.ndarray | Fault:
         try:
-            picture = read_calibrated(file, mounted.camera.size)
+            picture = read_calibrated(file, mounted.camera.size, mounted.camera.upright)
         except InputError as error:
             on_error(error)
             return _DAMAGED

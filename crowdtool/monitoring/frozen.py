@@ -6,16 +6,18 @@ picture, so there only a new keyframe tells: a sound camera's differs from all b
 
 import math
 from collections import deque
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
+from av.video.reformatter import VideoReformatter
 
 from crowdtool.io.decoding import Frame
 
 FROZEN_S = 5.0
 NO_KEYFRAME_S = 120.0  # longer than cameras leave between two
 CLOCK_SHARE = 0.02  # of the pixels: what a clock drawn over a stuck picture may change
-_LOOK_S, _MOVEMENT, _ROUNDING, _BLOCK = 0.2, 24, 2, 8  # the second and third are grey levels
+_LOOK_S, _BLOCK = 0.15, 8
+_MOVEMENT, _ROUNDING = 24, 2  # in grey levels
 
 
 class _Look(NamedTuple):
@@ -26,7 +28,11 @@ class _Look(NamedTuple):
 def _look(frame: Frame) -> _Look:
     """Single pixels, since an average would smooth the noise away."""
     height, width = frame.decoded.height, frame.decoded.width
-    step, luma = max(width // 320, 1), frame.decoded.reformat(format="yuv420p").planes[0]
+    decoded, step = frame.decoded, max(width // 320, 1)
+    if decoded.format.name not in ("yuv420p", "yuvj420p"):
+        # Not the frame's own converter, which the thread that takes the readings may be using.
+        decoded = VideoReformatter().reformat(decoded, format="yuv420p")
+    luma: Any = decoded.planes[0]
     grey = np.frombuffer(luma, np.uint8).reshape(-1, luma.line_size)[:height:step, :width:step]
     return _Look(grey.astype(np.int16), frame.time_s)
 
