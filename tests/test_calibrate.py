@@ -233,7 +233,7 @@ def test_pixels_are_a_viewers_in_the_still_and_the_rig(
     (tmp_path / "rig.yaml").write_text("ground: {x_m: [0, 6], y_m: [0, 9]}\ncameras: {a: c/a.yaml}")
     (tmp_path / "test/people.csv").write_text("frame,x_m,y_m\n1,2,3")
     np.testing.assert_array_equal(
-        OwnRig(root=tmp_path, split="test").load(0, None).views[0].image, shown
+        OwnRig(data_root=tmp_path, split="test").load(0, None).views[0].image, shown
     )
 
 
@@ -296,3 +296,5 @@ def test_real_calibrations_import(cli, cli_error, real_data, tmp_path):
     Image.new("RGB", (1920, 1080)).save(picture := tmp_path / "still.jpg")
     assert "centimetres" in cli_error("calibrate", picture, *files, *out)
     assert "2.89 m high" in cli("calibrate", picture, *files, "--unit", "cm", *out)
+    off_centre = root / "intrinsic_original/intr_IDIAP2.xml", root / "extrinsic/extr_IDIAP2.xml"
+    cli("calibrate", picture, "--opencv", *off_centre, "--unit", "cm", *out)

@@ -69,7 +69,9 @@ def _check_sized(found: Foreign, path: Path) -> None:
     """The axis meets a picture near its middle, which betrays a calibration of another size."""
     (height, width), centre = found.camera.size, found.camera.intrinsics[:2, 2]
     off = 2 * centre / (width, height) - 1
-    if not found.sized and (abs(off).max() > 0.3 or off.min() > 0.12 or off.max() < -0.12):
+    # Real cameras stray further along y: one of Wildtrack's by a third.
+    astray = (abs(off) > (0.15, 0.4)).any() or off.min() > 0.1 or off.max() < -0.1
+    if astray and not found.sized:
         raise InputError(
             f"{path}: it gives no image size, and its centre suggests about {2 * centre[0]:.0f} x "
             f"{2 * centre[1]:.0f}, not the picture's {width} x {height}. Add image_width and "

@@ -7,7 +7,8 @@ import numpy as np
 from crowdtool.datasets.rig_dataset import RigDataset, ViewLabels
 from crowdtool.errors import InputError
 from crowdtool.geometry.rig import read_rig
-from crowdtool.io.images import IMAGE_SUFFIXES, read_image
+from crowdtool.io.alignment import read_calibrated
+from crowdtool.io.images import IMAGE_SUFFIXES
 from crowdtool.io.tables import numbers, read_table
 from crowdtool.registry import DATASETS
 from crowdtool.structures import GroundPeople
@@ -57,8 +58,8 @@ class OwnRig(RigDataset):
         return people
 
     def open_image(self, path: Path) -> np.ndarray:
-        name = path.parent.relative_to(self.root / self.split).as_posix()
-        return read_image(path, self.cameras[name].upright)
+        camera = self.cameras[path.parent.relative_to(self.root / self.split).as_posix()]
+        return read_calibrated(path, camera.size, camera.upright)
 
     def list_views(self, frame: int) -> list[str]:
         return [name for name, images in self.images.items() if frame in images]
