@@ -22,7 +22,7 @@ LOGIN = f"viewer:{PASSWORD}@127.0.0.1"
 
 
 @contextmanager
-def publishing(url, format="rtsp"):
+def publishing(url, format="rtsp", slip=None):
     """A camera whose top rows show the number of each frame, and when each was sent."""
     stopped, sent_s = threading.Event(), {}
 
@@ -33,6 +33,10 @@ def publishing(url, format="rtsp"):
             stream.codec_context.height, stream.codec_context.width = SIZE
             started_s, picture = time.monotonic(), scene()
             while not stopped.wait(started_s + (number := len(sent_s)) / RATE - time.monotonic()):
+                if slip and slip.is_set():  # its clock stands still for 3 s
+                    slip.clear()
+                    time.sleep(3)
+                    started_s += 3
                 shown = noisy(picture, rng)
                 shown[:8] = 255 * (number >> np.arange(128) // 8 & 1)[:, None]
                 frame = av.VideoFrame.from_ndarray(shown, format="rgb24")
@@ -152,6 +156,16 @@ def test_ffmpeg_checks_the_certificate_of_its_own_connection(server, tmp_path, m
     with pytest.raises(av.FFmpegError) as caught:
         next(streams.arrivals(server.rtsps))
     assert not isinstance(caught.value, av.HTTPClientError)
+
+
+def test_a_camera_whose_clock_slips_is_soon_sound_again(server):
+    url, slip = f"rtsp://127.0.0.1:{server.port}/gate3", threading.Event()
+    with publishing(url, slip=slip), following(a=mounted(server.rtsp + "3")) as moments:
+        wait_for(moments, "ok")
+        slip.set()
+        while "come late" not in wait_for(moments, "lagging").causes["a"]:
+            pass
+        wait_for(moments, "ok", limit_s=10)
 
 
 def test_a_camera_that_goes_away_is_dead_until_it_returns(server, monkeypatch):

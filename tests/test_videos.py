@@ -192,6 +192,8 @@ def test_a_rigs_videos_are_paired_by_time_and_any_ones_damage_is_reported(tmp_pa
     found = list(instants(tmp_path, 2, 0.1, fail))
     assert [own.frame for own in found] == list(range(0, 20, 2))
     assert all(np.array_equal(*(view.image for view in own.sample.views)) for own in found)
+    write_video(other, panning(51))
+    assert list(instants(tmp_path, 1, 0.1, fail))[-1].time_s == 2  # the shortest ends the run
     other.write_bytes(other.read_bytes()[: other.stat().st_size // 2])
     with pytest.raises(InputError, match=r"b\.mkv: this video is damaged"):
         list(instants(tmp_path, 2, 0.1, fail))

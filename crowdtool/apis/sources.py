@@ -1,9 +1,8 @@
 """Users' inputs as a stream of pictures, or of a rig's instants."""
 
-import math
 import os
 from collections.abc import Callable, Iterator
-from itertools import islice
+from itertools import chain, islice
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -43,7 +42,7 @@ def _rig_image(rig: Rig, name: str, path: Path) -> CrowdSample:
 
 
 def _rig_videos(path: Path, rig: Rig, videos: dict[str, Path], every: int) -> Iterator[Instant]:
-    """The first camera's frames, each with those that the others took at that time."""
+    """The first camera's frames, each with those the others took at that time, until one ends."""
     faults = []
 
     def frames(video: Path) -> Iterator[Frame]:
@@ -56,16 +55,18 @@ def _rig_videos(path: Path, rig: Rig, videos: dict[str, Path], every: int) -> It
     cursors = {name: Cursor(frames(videos[name])) for name in others}
     if faults:  # one has no frame at all
         raise InputError(" ".join(faults))
-    for number, lead in islice(enumerate(frames(videos[first])), 0, None, every):
+    for number, lead in islice(leading := enumerate(frames(videos[first])), 0, None, every):
         taken = {first: lead} | {name: own.nearest(lead.time_s) for name, own in cursors.items()}
+        if any(cursor.ended(lead.time_s) for cursor in cursors.values()):
+            break
         if views := [
             _rig_view(rig, name, frame.picture(rig.cameras[name].size), videos[name])
             for name, frame in taken.items()
             if frame and frame.whole and abs(frame.time_s - lead.time_s) <= TOGETHER_S
         ]:
             yield Instant(RigSample(views, rig.ground, str(path)), number, lead.time_s)
-    for cursor in cursors.values():
-        cursor.advance(math.inf)  # a video reports its damage at its end
+    for _ in chain(leading, *(cursor.frames for cursor in cursors.values())):
+        pass  # a video reports its damage at its end
     if faults:
         raise InputError(" ".join(faults))
 

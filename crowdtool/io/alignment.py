@@ -32,6 +32,11 @@ class Cursor(Generic[T]):
         while self.ahead is not None and self.ahead.time_s <= time_s:
             self.behind, self.ahead = self.ahead, next(self.frames, None)
 
+    def ended(self, time_s: float) -> bool:
+        """Whether its last frame was before this time, by more than timestamps are rounded."""
+        self.advance(time_s)
+        return self.ahead is None and (self.behind is None or self.behind.time_s < time_s - 0.005)
+
     def nearest(self, time_s: float) -> T | None:
         """The frame behind this time, however old, unless one just ahead of it is nearer."""
         self.advance(time_s)

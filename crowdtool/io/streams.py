@@ -76,7 +76,8 @@ def cause_of(error: BaseException) -> str:
         return "The camera closed the connection."
     if isinstance(error, av.InvalidDataError | HTTPException | InputError):
         return "What the camera sends is not a video or a picture that can be read."
-    number = getattr(error, "errno", None)
+    if (number := getattr(error, "errno", None)) == errno.EIO:  # all that RTMP ever says
+        return "The camera broke off the connection. Check the path and the login."
     return f"The stream failed ({errno.errorcode.get(number or 0, type(error).__name__)})."
 
 
