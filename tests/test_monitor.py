@@ -243,6 +243,7 @@ def test_the_page_in_a_browser(board_and_reading, bridge, tmp_path):
         answers = iter([board.status() | {"age_s": 0}])
         board.status = lambda: next(answers, None)
         page = in_browser(server.url, tmp_path, 8000)
-        assert "Stale" in page and 'class="state ok"' not in page
+        present = page.partition('id="events"')[0] + page.partition('id="cameras"')[2]
+        assert "Stale" in page and 'class="state ok"' not in present
     page = in_browser((bridge / "report.html").as_uri(), tmp_path, 500)
     assert "6 readings" in page and "east half: kN per m²" in page

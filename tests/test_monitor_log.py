@@ -51,8 +51,9 @@ def test_editing_the_zones_loses_no_reading(tmp_path):
     path, runs = tmp_path / "readings.csv", [ZONES[:1], ZONES, ZONES[:2], ZONES[:2]]
     Log(path).write(reading(0, runs[0]))
     for zones in runs:
-        Log(path, zones).write(reading(len(rows_of(path)), zones))
-        Log(path, zones).write(reading(len(rows_of(path)), zones))
+        log = Log(path, zones)
+        for _ in range(2):
+            log.write(reading(len(rows_of(path)), zones))
     before = path.read_bytes()
     Log(path, ZONES)
     assert path.read_bytes() == before and len(rows_of(path)) == 1 + 2 * sum(map(len, runs))

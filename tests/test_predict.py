@@ -226,7 +226,7 @@ def test_a_video_gives_a_result_for_every_nth_frame(gauge, crowd, tmp_path):
     ]
     assert results[2].count == gauge(crowd.image)[0].count and results[1].count < 1
     path.write_bytes(path.read_bytes()[: path.stat().st_size // 2])
-    with pytest.raises(InputError, match="of this video's 16 frames"):
+    with pytest.raises(InputError, match="damaged or cut short"):
         gauge(path, every=16)
 
 

@@ -1,6 +1,5 @@
 """Gauge on a user's own clicked images, from a folder to a weights file."""
 
-from collections.abc import Iterable
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any, NamedTuple
@@ -15,7 +14,10 @@ from crowdtool.engine.run import train
 from crowdtool.engine.weights import read_weights
 from crowdtool.errors import InputError
 from crowdtool.registry import DATASETS
-from crowdtool.structures import CrowdSample
+
+# The first steps at the full learning rate swing every count by a tenth or more. A run shorter
+# than this would end before that has settled, so its rate is lowered in proportion.
+SETTLING_STEPS = 25
 
 
 class Outcome(NamedTuple):
@@ -25,8 +27,8 @@ class Outcome(NamedTuple):
     mae_after: float
 
 
-def _count_error(weights: Path, samples: Iterable[CrowdSample]) -> float:
-    gauge = CrowdInferencer(weights)
+def _count_error(weights: Path, samples: Any) -> float:
+    gauge: Any = CrowdInferencer(weights)
     return float(np.mean([abs(gauge(sample)[0].count - sample.labels.count) for sample in samples]))
 
 
@@ -53,7 +55,10 @@ def finetune(
     }
     config = load_config("gauge/finetune", own | run | (overrides or {}))
     config.train_dataloader.sampler.epoch_size = steps * config.train_dataloader.batch_size
-    held_out = DATASETS.build(config.test_dataloader.dataset)  # bad labels stop it here
+    if "optim_wrapper.optimizer.lr" not in (overrides or {}):
+        config.optim_wrapper.optimizer.lr *= min(1, steps / SETTLING_STEPS)
+    # Bad labels stop it here. The images are judged at their own size, as `predict` sees them.
+    held_out = DATASETS.build(config.test_dataloader.dataset | {"max_side": None})
     train(config)
     with TemporaryDirectory(prefix=".", dir=out) as unjudged:
         export_weights(config, out / LAST, trained := Path(unjudged, weights.name), like=start)

@@ -146,9 +146,10 @@ class CrowdInferencer:
             shrink = self.scale or min(1, RIG_PX_PER_M / px_per_m)
             views.append(_square_pixels(view, fy / fx).resized(shrink))
         found = self._model.test_step([replace(sample, views=views)])[0].prediction
-        if not found.seen.any():
+        # A monitor's sample has no source. It holds only the sound cameras, which may see nothing.
+        if sample.source and not found.seen.any():
             raise InputError(
-                f"{sample.source or 'This rig'}: no camera would see a person anywhere on its "
-                "ground. Check the ground's extent, and each camera's position and unit."
+                f"{sample.source}: no camera would see a person anywhere on its ground. "
+                "Check the ground's extent, and each camera's position and unit."
             )
         return found

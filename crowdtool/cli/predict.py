@@ -88,11 +88,12 @@ def run(args: Namespace) -> None:
 
     as_line = outputs.json_line if args.json else outputs.csv_line if args.csv else sentence
     folder = args.out and ResultFolder(args.out, _job(args, models), args.resume)
+    overlays = folder.overlays if folder else None
     with folder or nullcontext():
         _show(outputs.CSV_HEADER if args.csv else "", args)
         for item, model in zip(args.inputs, models):
             try:
-                for at in model.instants(item, args.every, report, folder and folder.overlays):
+                for at in model.instants(item, args.every, report, overlays):
                     row = folder.record(at, model.result) if folder else model.result(at).record()
                     _show(as_line(row), args)
             except FolderError:

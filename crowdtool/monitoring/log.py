@@ -19,7 +19,7 @@ _TAIL_BYTES = 16 * 2**20  # holds two readings of the largest site
 _TIME = rb"\d{4}-\d\d-\d\dT[\d:.+]+"
 _CELL = rb'(?:(?:"[^"]*")+|[^,"\n]*)'
 _ROW = re.compile(
-    rb"^(?P<stamp>%b,(?P<time_s>-?\d+\.?\d*),)(?P<zone>%b)(?:,%b){%d}\r?\n"
+    rb"^(?P<stamp>%b,-?[\d.]+,)(?P<zone>%b)(?:,%b){%d}\r?\n"
     % (_TIME, _CELL, _CELL, len(HEADER) - 3),
     re.MULTILINE,
 )
@@ -43,11 +43,10 @@ def _whole_rows(tail: bytes, zones: list[bytes]) -> int:
     if fragment.startswith(last[0]["stamp"]):
         return last[0].start()
     # A tear between two rows shows only against the zones that the reading should have had. The
-    # site may have been edited between runs, so a run's first reading needs two witnesses.
+    # site may have been edited between runs, so both it and the reading before must agree.
     if earlier:
-        same_run = float(earlier[-1][0]["time_s"]) < float(last[0]["time_s"])
         short = lacks_some_of([row["zone"] for row in earlier[-1]])
-        torn = short and (same_run or lacks_some_of(zones))
+        torn = short and (not zones or lacks_some_of(zones))
     else:
         torn = bool(fragment) and lacks_some_of(zones)
     return last[0].start() if torn else end
