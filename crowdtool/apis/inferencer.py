@@ -6,32 +6,20 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-import cv2
 import numpy as np
 
 from crowdtool.apis import runtimes, scales
 from crowdtool.apis.results import Result
+from crowdtool.apis.rigs import fitted_view
 from crowdtool.apis.sources import Instant, OnError, instants, rig_file
 from crowdtool.engine.weights import read_weights
 from crowdtool.errors import InputError, check_choice
 from crowdtool.io.files import reading
 from crowdtool.structures import CrowdSample, Prediction, RigSample, Sample
 
-RIG_PX_PER_M = 70  # a rig's views are shrunk to about this on the ground that they watch
-SQUARE_WITHIN = 0.02  # of each other, a camera's two focal lengths describe square pixels
-
 
 def _warn(error: InputError) -> None:
     warnings.warn(f"Skipped {error}", stacklevel=2)
-
-
-def _square_pixels(view: CrowdSample, wide: float) -> CrowdSample:
-    """The model has only seen people in their true shape. `wide` is a pixel's width / height."""
-    if abs(wide - 1) <= SQUARE_WITHIN:
-        return view
-    # The coarser axis is stretched, so that no detail is lost.
-    size = np.round(np.multiply(view.size[::-1], (max(wide, 1), max(1 / wide, 1)))).astype(int)
-    return view.moved(cv2.resize(view.image, size.tolist()), size / view.size[::-1], np.zeros(2))
 
 
 class CrowdInferencer:
@@ -135,21 +123,15 @@ class CrowdInferencer:
             raise InputError(
                 f"This model needs ground cells of {self.cell_m} m, not {sample.ground.cell}."
             )
-        ground, views = sample.ground, []
+        ground = sample.ground
         level_m = float(np.mean(ground.elevation_m))
         coarse = replace(ground, cell=max(ground.extent) / 40, elevation_m=level_m)
         spots_m = coarse.world_points_m([1.0])
-        for view, camera in zip(sample.views, sample.cameras):
-            _, depth_m, seen = camera.locate(spots_m)
-            fx, fy = np.abs(camera.intrinsics.diagonal()[:2])
-            px_per_m = max(fx, fy) / np.median(depth_m[seen]) if seen.any() else RIG_PX_PER_M
-            shrink = self.scale or min(1, RIG_PX_PER_M / px_per_m)
-            views.append(_square_pixels(view, fy / fx).resized(shrink))
+        views = [fitted_view(view, spots_m, self.scale) for view in sample.views]
         found = self._model.test_step([replace(sample, views=views)])[0].prediction
-        # A monitor's sample has no source. It holds only the sound cameras, which may see nothing.
-        if sample.source and not found.seen.any():
+        if not found.seen.any():
             raise InputError(
-                f"{sample.source}: no camera would see a person anywhere on its ground. "
+                f"{sample.source or 'This rig'}: no camera would see a person anywhere on its ground. "
                 "Check the ground's extent, and each camera's position and unit."
             )
         return found

@@ -2,13 +2,14 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from typing import Any
 
 import cv2
 import numpy as np
 import shapely
 from scipy.ndimage import map_coordinates
 
-from crowdtool.geometry import Grid
+from crowdtool.geometry import Camera, Grid
 from crowdtool.monitoring.site import CELL_M, SiteCamera, within
 
 LEAST_PX_PER_M = 15.0  # people who look smaller are beyond what the model has learnt
@@ -32,6 +33,21 @@ def sight_of(mounted: SiteCamera, ground: Grid, size: tuple[int, int]) -> np.nda
     return np.stack([steepness, steepness * np.cos(bearing), steepness * np.sin(bearing)])
 
 
+def unfamiliarity(camera: Camera, ground: Grid) -> np.ndarray:
+    """(H, W) the share by which a reading may be off because the model has met few such views.
+
+    They are views from afar, from overhead or along the heads, and those with few pixels.
+    """
+    heads_m = ground.world_points_m([1.65])[:, :, 0]
+    rays_m = camera.centre_m - heads_m
+    distance_m = np.linalg.norm(rays_m, axis=2) + 1e-9
+    down_deg = np.degrees(np.arcsin(rays_m[..., 2] / distance_m))
+    px_per_m = abs(camera.intrinsics[1, 1]) / camera.project(heads_m)[1].clip(1e-3)
+    far = np.interp(distance_m, (18, 30), (0, 0.2))
+    angle = np.interp(down_deg, (2, 12, 55, 80), (0.5, 0, 0, 0.4))
+    return np.sqrt(far**2 + angle**2 + np.interp(px_per_m, (LEAST_PX_PER_M, 25), (0.2, 0)) ** 2)
+
+
 @dataclass(frozen=True)
 class Maps:
     """Per cell of the ground. `doubts` (2, H, W) and `margins` are as `read_out` has them."""
@@ -41,6 +57,27 @@ class Maps:
     doubts: np.ndarray
     margins: Sequence[float]
     sight: np.ndarray  # the sum of the cameras' `sight_of`
+    risk: np.ndarray  # the share of the people nearby by which it may err, beyond `doubts`
+
+    @classmethod
+    def blank(cls, size: tuple[int, int], margins: Sequence[float]) -> "Maps":
+        """Of floor that no camera sees."""
+        zeros = np.zeros((8, *size))
+        return cls(zeros[0], zeros[1], zeros[2:4], margins, zeros[4:7], zeros[7])
+
+    def _layers(self) -> dict[str, np.ndarray]:
+        return {name: layer for name, layer in vars(self).items() if name != "margins"}
+
+    def window(self, window: tuple[slice, slice]) -> "Maps":
+        layers: dict[str, Any] = {k: v[(..., *window)] for k, v in self._layers().items()}
+        return replace(self, **layers)
+
+    def filled(self, other: "Maps") -> "Maps":
+        """With `other` wherever this is unseen."""
+        layers: dict[str, Any] = {
+            k: np.where(self.seen, v, vars(other)[k]) for k, v in self._layers().items()
+        }
+        return replace(self, **layers)
 
     @property
     def seen(self) -> np.ndarray:

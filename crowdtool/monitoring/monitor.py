@@ -8,21 +8,18 @@ from typing import Any
 import numpy as np
 
 from crowdtool.apis.inferencer import CrowdInferencer
+from crowdtool.apis.rigs import EncodedViews, fitted_view
 from crowdtool.errors import InputError
-from crowdtool.io.images import read_image
+from crowdtool.io.alignment import read_calibrated
 from crowdtool.monitoring.alarms import Alarm
+from crowdtool.monitoring.areas import Area, split_site
 from crowdtool.monitoring.feeds import Moment
-from crowdtool.monitoring.floor import Maps, sight_of
-from crowdtool.monitoring.health import Health
-from crowdtool.monitoring.site import Site
-from crowdtool.monitoring.states import ALARM, MOVED, OK, STARTING
-from crowdtool.monitoring.zones import (
-    KN_PER_KG,
-    Measure,
-    ZoneCells,
-    level_of_service,
-)
-from crowdtool.structures import CrowdSample, RigSample
+from crowdtool.monitoring.sight import Fault, Sight
+from crowdtool.monitoring.site import Site, Zone
+from crowdtool.monitoring.states import ALARM, COVERED, MOVED, OK, STARTING
+from crowdtool.monitoring.witness import Testimony
+from crowdtool.monitoring.zones import CRUSH_PER_M2, KN_PER_KG, Measure, level_of_service
+from crowdtool.structures import CrowdSample
 
 ESTIMATES = "people", "people_per_m2", "kg_per_m2", "kn_per_m2"
 FIGURES = (
@@ -70,6 +67,10 @@ def _figures(measure: Measure, use: str, area_m2: float) -> dict[str, Any]:
     }
 
 
+def _patch_limit(zone: Zone) -> float:
+    return zone.max_patch_people_per_m2 or max(CRUSH_PER_M2, zone.max_people_per_m2)
+
+
 class Monitor:
     """Call `read` with each moment in order. It needs a Gauge model for rigs."""
 
@@ -81,83 +82,114 @@ class Monitor:
             raise InputError(
                 f"{model} is not a Gauge model for rigs with {self.ground.cell} m cells."
             )
-        self.cells = {name: ZoneCells(zone, self.ground) for name, zone in site.zones.items()}
+        self.network = self.model._model
+        # People must be found in each view, to tell them from what covers it.
+        self.finder = None if self.network.image_head else CrowdInferencer("gauge", device, scale=1)
+        units = self.model.readout["margins"], self.model.weights.about["units"]["kg_per_litre"]
+        self.areas = [Area(part, *units) for part in split_site(site)]
+        self.cells = {name: own for area in self.areas for name, own in area.cells.items()}
         self.alarms = {
-            name: (Alarm(zone.max_people_per_m2), Alarm(zone.max_kn_per_m2))
-            for name, zone in site.zones.items()
+            name: [Alarm(x) for x in (z.max_people_per_m2, _patch_limit(z), z.max_kn_per_m2)]
+            for name, z in site.zones.items()
         }
-        chests_m = np.vstack(
-            [c.grid.world_points_m([1.0])[c.shares > 0, 0] for c in self.cells.values()]
+        floor_m = np.vstack(
+            [c.grid.world_points_m([0])[c.shares > 0, 0][::7] for c in self.cells.values()]
         )
-        self.health, self._floors = {}, dict[str, tuple[Any, np.ndarray]]()
+        self.chests_m, self.sights = {}, {}
         for name, mounted in site.cameras.items():
-            at_px, _, seen = mounted.camera.locate(chests_m)
-            reference = None if mounted.reference is None else read_image(mounted.reference)
-            if reference is not None:
-                mounted.camera.for_image(reference, mounted.reference)
-            self.health[name] = Health(at_px[seen] / mounted.camera.size[::-1], reference)
+            chests_m = floor_m + np.array([0, 0, 1])
+            if (seen := mounted.camera.sees(chests_m)).any():  # else it has nothing to tell
+                self.chests_m[name] = chests_m[seen]
+                self.sights[name] = Sight(mounted.camera, floor_m[seen])
+                if mounted.reference is not None:
+                    self._show_reference(name, mounted.reference)
 
-    def _view(self, name: str, picture: np.ndarray, time_s: float) -> CrowdSample | str:
-        try:
-            camera = self.site.cameras[name].camera.for_image(picture, f"Camera '{name}'")
-        except InputError:
-            if not self.site.live:
-                raise
-            return MOVED  # someone has changed its framing
-        state = self.health[name].check(picture, time_s)
-        return CrowdSample(picture, name, camera=camera) if state == OK else state
+    def _show_reference(self, name: str, path: Path) -> None:
+        camera = self.site.cameras[name].camera
+        picture = read_calibrated(path, camera.size, camera.upright)
+        view = CrowdSample(picture, name, camera=camera.for_image(picture, path))
+        self.sights[name].refer_to(picture, self._heads(self._encoded([view]), name))
 
-    def _floor(self, view: CrowdSample) -> np.ndarray:
-        if self._floors.get(view.source, [None])[0] != view.size:
-            sight = sight_of(self.site.cameras[view.source], self.ground, view.size)
-            self._floors[view.source] = view.size, sight
-        return self._floors[view.source][1]
+    def _encoded(self, views: list[CrowdSample]) -> EncodedViews:
+        return EncodedViews(self.network, [fitted_view(v, self.chests_m[v.source]) for v in views])
 
-    def maps(self, views: list[CrowdSample]) -> tuple[Maps, np.ndarray]:
-        """From the cameras that can be trusted, each named by its `source`; and positions."""
-        margins = self.model.readout["margins"]
-        if not views:
-            nothing = np.zeros((3, *self.ground.size))
-            return Maps(nothing[0], nothing[0], nothing[1:], margins, nothing), np.zeros((0, 2))
-        found: Any = self.model(RigSample(views, self.ground))[0]
-        layers = np.vstack(
-            [[found.density, found.kg_per_litre * found.volume_density], found.doubts]
+    def _heads(self, views: EncodedViews, name: str) -> np.ndarray:
+        view = views.views[name]
+        found = self.finder(view.image)[0] if self.finder else views.in_view(name)
+        return np.divide(found.points, view.size[::-1])  # type: ignore[arg-type]
+
+    def look(
+        self, moment: Moment
+    ) -> tuple[EncodedViews, list[dict[str, Testimony]], dict[str, Fault]]:
+        """The pictures, what each camera is worth in each of `areas`, and the cameras' faults."""
+        views, faults = [], {}
+        for name, picture in moment.pictures.items():
+            if isinstance(picture, str):
+                faults[name] = Fault(picture, moment.causes.get(name, ""))
+                continue
+            try:
+                camera = self.site.cameras[name].camera.for_image(picture, f"Camera '{name}'")
+            except InputError as error:
+                if not self.site.live:
+                    raise
+                faults[name] = Fault(MOVED, str(error))  # someone has changed its framing
+            else:
+                views += [CrowdSample(picture, name, camera=camera)] * (name in self.sights)
+        encoded, told = self._encoded(views), [dict[str, Testimony]() for _ in self.areas]
+        for view in views:
+            name = view.source
+            verdict = self.sights[name].judge(view.image, self._heads(encoded, name), moment.time_s)
+            if isinstance(verdict, Fault):
+                faults[name] = verdict
+                continue
+            for area, own in zip(self.areas, told):
+                own[name] = area.testimony(name, view.size, verdict)
+                if area.is_covered(own[name]):
+                    faults[name] = Fault(COVERED, "Part of a zone shows neither floor nor people.")
+        return encoded, told, faults
+
+    def _states(self, name: str, measure: Measure, time_s: float) -> dict[str, str]:
+        highs = (
+            measure.people_per_m2.high,
+            measure.patch_high_per_m2,
+            measure.kg_per_m2.high * KN_PER_KG,
         )
-        sight = np.sum([self._floor(view) for view in views], 0) * np.isfinite(layers).all(0)
-        layers = np.nan_to_num(layers, posinf=0)
-        return Maps(layers[0], layers[1], layers[2:], margins, sight), found.points
+        whole, patch, load = (
+            alarm.update(high, measure.known, time_s)
+            for alarm, high in zip(self.alarms[name], highs)
+        )
+        return {"density_alarm": ALARM if patch == ALARM else whole, "load_alarm": load}
 
     def read(self, moment: Moment) -> Reading:
-        time, zones = datetime.now(timezone.utc).isoformat(timespec="milliseconds"), {}
-        views = {
-            name: picture if isinstance(picture, str) else self._view(name, picture, moment.time_s)
-            for name, picture in moment.pictures.items()
-        }
-        maps, positions_m = self.maps(
-            [view for view in views.values() if not isinstance(view, str)]
-        )
-        maps = maps.with_hidden()
-        blind = STARTING if STARTING in [v for v in views.values() if isinstance(v, str)] else ALARM
-        for name, (on_density, on_load) in self.alarms.items():
-            measure = self.cells[name].measure(maps, self.site.mean_mass_kg)
-            state = measure.known, moment.time_s
-            zones[name] = {
-                "density_alarm": on_density.update(measure.people_per_m2.high, *state),
-                "load_alarm": on_load.update(measure.kg_per_m2.high * KN_PER_KG, *state),
-                "sight_alarm": OK if measure.known else blind,
-                "seen_share": round(measure.seen_share, 3),
-            } | _figures(measure, self.site.zones[name].use, self.cells[name].area_m2)
+        time = datetime.now(timezone.utc).isoformat(timespec="milliseconds")
+        views, told, faults = self.look(moment)
+        # A zone is not blind while a camera that may see it has yet to start.
+        waiting = [self.site.cameras[n].camera for n, f in faults.items() if f.state == STARTING]
+        plan, positions_m, zones = np.full(self.ground.size, np.nan, np.float32), [], {}
+        for area, own in zip(self.areas, told):
+            measures, maps, found_m = area.measure(views, own, moment.taken_s)
+            left, top = self.ground.to_cells(np.array(area.ground.origin)).round().astype(int)
+            part = plan[top:, left:][: maps.seen.shape[0], : maps.seen.shape[1]]
+            own_cells = np.s_[: part.shape[0], : part.shape[1]]
+            np.copyto(
+                part, maps.people[own_cells] / area.ground.cell**2, where=maps.seen[own_cells]
+            )
+            positions_m.append(found_m)
+            for name, measure in measures.items():
+                cells = self.cells[name]
+                starting = any(c.sees(cells.grid.world_points_m([1])).any() for c in waiting)
+                zones[name] = self._states(name, measure, moment.time_s) | {
+                    "sight_alarm": OK if measure.known else STARTING if starting else ALARM,
+                    "seen_share": round(measure.seen_share, 3),
+                    **_figures(measure, self.site.zones[name].use, cells.area_m2),
+                }
         return Reading(
             time,
             moment.time_s,
-            {name: view if isinstance(view, str) else OK for name, view in views.items()},
-            zones,
-            np.where(maps.seen, maps.people / self.ground.cell**2, np.nan),
-            positions_m,
-            {
-                name: picture
-                for name, picture in moment.pictures.items()
-                if not isinstance(picture, str)
-            },
-            dict(moment.causes),
+            {name: faults[name].state if name in faults else OK for name in moment.pictures},
+            {name: zones[name] for name in self.site.zones},
+            plan,
+            np.vstack(positions_m),
+            {name: own for name, own in moment.pictures.items() if not isinstance(own, str)},
+            {name: fault.cause for name, fault in faults.items() if fault.cause},
         )

@@ -13,6 +13,8 @@ from crowdtool.readout import TYPICAL_L, spread
 
 KN_PER_KG = 9.80665e-3
 PATCH_M = 2.0
+CRUSH_PER_M2 = 5.0  # the limit of a patch, unless its zone has a higher one or sets its own
+_PATCH_MARGIN = 0.25
 LEAST_SEEN = 0.95  # of a zone; with less, its reading is unknown
 _MASS_SPREAD = 0.27  # one person's deviation from the mean mass, as a share of it
 _Z_90 = 1.645
@@ -38,6 +40,7 @@ class Measure:
     people_per_m2: Estimate
     kg_per_m2: Estimate
     patch_people_per_m2: float
+    patch_high_per_m2: float  # its upper bound
     patch_kg_per_m2: float
     patch_m: tuple[float, float]  # the middle of the most crowded
 
@@ -76,24 +79,38 @@ class ZoneCells:
             cells, -1, (side, side), normalize=False, borderType=cv2.BORDER_CONSTANT
         )
 
-    def _worst_patch(self, amounts: np.ndarray) -> tuple[float, np.ndarray]:
+    def window_from(self, top: int, left: int) -> tuple[slice, slice]:
+        """Its window within a part of the ground that starts at that cell."""
+        rows, cols = self.window
+        return slice(rows.start - top, rows.stop - top), slice(cols.start - left, cols.stop - left)
+
+    def mean(self, cells: np.ndarray) -> float:
+        """Over the zone, of a map of its window."""
+        return float((self.shares * cells).sum() / self.shares.sum())
+
+    def _per_patch_m2(self, amounts: np.ndarray) -> np.ndarray:
         # A sliver of a patch at a corner would read one person as a crush.
-        per_m2 = self._in_patches(amounts) / np.maximum(self.patch_m2, 0.75 * self.patch_m2.max())
-        row, col = np.unravel_index(per_m2.argmax(), per_m2.shape)
-        return float(per_m2[row, col]), self.grid.from_cells(np.array([col, row]))
+        return amounts / np.maximum(self.patch_m2, 0.75 * self.patch_m2.max())
 
     def measure(self, maps: Maps, mean_mass_kg: float | None = None) -> Measure:
-        """Integrates the maps. Nothing is counted from peaks, which merge in a crowd."""
-        weights = self.shares * maps.seen[self.window]
-        share, people = float(weights.sum() / self.shares.sum()), weights * maps.people[self.window]
-        kg = weights * maps.kg[self.window] if mean_mass_kg is None else people * mean_mass_kg
-        more, more_kg = (
-            margin * unit * spread((weights * doubts[self.window]).sum())
-            for margin, unit, doubts in zip(maps.margins, (1, TYPICAL_L), maps.doubts)
+        """Integrates maps of its window. Nothing is counted from peaks, which merge in a crowd."""
+        weights, share = self.shares * maps.seen, self.mean(maps.seen)
+        people, doubts = weights * maps.people, weights * maps.doubts
+        kg = weights * maps.kg if mean_mass_kg is None else people * mean_mass_kg
+        # Whoever is missed is missing from their own cells, so the crowd around them stands in.
+        at_risk = (
+            weights * maps.risk * self._per_patch_m2(self._in_patches(people)) * self.grid.cell**2
         )
+        more = maps.margins[0] * spread(doubts[0].sum()) + at_risk.sum()
+        more_kg = maps.margins[1] * TYPICAL_L * spread(doubts[1].sum())
+        more_kg += at_risk.sum() * kg.sum() / (people.sum() + 1e-9)
         if mean_mass_kg is not None:
             more_kg = mean_mass_kg * np.hypot(more, _Z_90 * _MASS_SPREAD * np.sqrt(people.sum()))
-        (patch, at_m), (patch_kg, _) = self._worst_patch(people), self._worst_patch(kg)
+        patches, patches_kg = (self._per_patch_m2(self._in_patches(x)) for x in (people, kg))
+        row, col = np.unravel_index(patches.argmax(), patches.shape)
+        patch, patch_kg = float(patches[row, col]), float(patches_kg.max())
+        # The worst of many patches already holds their noise, so only the zone's own is added.
+        patch_high = patch * (1 + min(more / (people.sum() + 1e-9), _PATCH_MARGIN))
 
         def per_m2(total: float, margin: float, worst: float) -> Estimate:
             # A little unseen floor is taken to be like the rest: at least empty, at most the worst.
@@ -105,4 +122,5 @@ class ZoneCells:
             return Estimate(float(value), float(low), float(high))
 
         totals = per_m2(people.sum(), more, patch), per_m2(kg.sum(), more_kg, patch_kg)
-        return Measure(share, *totals, patch, patch_kg, tuple(at_m.tolist()))
+        x_m, y_m = self.grid.from_cells(np.array([col, row])).tolist()
+        return Measure(share, *totals, patch, patch_high, patch_kg, (x_m, y_m))

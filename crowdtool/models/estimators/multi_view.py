@@ -127,7 +127,7 @@ class MultiViewEstimator(Estimator):
         pyramid = self.extract(inputs)
         if mode == "loss":
             return self.loss(pyramid, data_samples)
-        run = self._predict if mode == "predict" else self._whole_map
+        run = self.predict_rig if mode == "predict" else self._whole_map
         return [run(views, sample) for views, sample in _by_rig(pyramid, data_samples)]
 
     def _image_loss(self, features: Tensor, samples: list[RigSample]) -> dict[str, Tensor]:
@@ -185,7 +185,8 @@ class MultiViewEstimator(Estimator):
         assert whole is not None
         return whole
 
-    def _predict(self, views: list[Tensor], sample: RigSample) -> RigSample:
+    def predict_rig(self, views: list[Tensor], sample: RigSample) -> RigSample:
+        """`views` is what `extract` gave for the sample's views."""
         if not self.image_only:
             if self.tiles:
                 prediction = self.head.decode(self._whole_map(views, sample), sample.ground)

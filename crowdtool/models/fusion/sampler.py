@@ -11,7 +11,7 @@ from torch.utils.checkpoint import checkpoint
 
 from crowdtool.errors import InputError
 from crowdtool.geometry import Camera, Grid
-from crowdtool.geometry.lenses import OpenCVLens
+from crowdtool.geometry.lenses import FisheyeLens, OpenCVLens
 from crowdtool.ops import project_views
 
 CACHE_CELLS = 20_000_000  # of projected positions; nine bytes each
@@ -23,21 +23,23 @@ class GroundSampler(nn.Module):
     def __init__(self, heights_m: Sequence[float]) -> None:
         super().__init__()
         self.heights_m = tuple(heights_m)
-        self._rig: tuple = ()
-        self._located: dict[tuple, tuple[Tensor, Tensor]] = {}  # of that rig, by grid
+        self._rig: set = set()
+        self._located: dict[tuple, tuple[Tensor, Tensor]] = {}  # of that rig or part of it
 
     def locate(
         self, cameras: Sequence[Camera], grid: Grid, device: torch.device
     ) -> tuple[Tensor, Tensor]:
         """Pixels (V, H, W, Z, 2) and which are seen. A fixed rig works them out once."""
         rig = *((c.matrix.tobytes(), c.size, c.lens) for c in cameras), device
-        key = grid.size, grid.cell, grid.origin, np.asarray(grid.elevation_m).tobytes()
-        if rig != self._rig:
-            self._rig, self._located = rig, {}
+        key = rig, grid.size, grid.cell, grid.origin, np.asarray(grid.elevation_m).tobytes()
+        if not self._rig.issuperset(rig):
+            self._rig, self._located = set(rig), {}
         if key in self._located:
             return self._located[key]
         points_m: Any = grid.world_points_m(self.heights_m)
-        if device.type != "cpu" and all(isinstance(c.lens, OpenCVLens | None) for c in cameras):
+        if device.type != "cpu" and all(
+            isinstance(c.lens, OpenCVLens | FisheyeLens | None) for c in cameras
+        ):
             points_m = torch.from_numpy(points_m).float().to(device)
         pixels, _, seen = (
             torch.stack([torch.as_tensor(v) for v in values])

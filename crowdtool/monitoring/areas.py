@@ -1,0 +1,126 @@
+"""Zones that lie close together, read on one ground from the cameras that can see them."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from functools import cache
+
+import numpy as np
+import shapely
+from scipy.sparse.csgraph import connected_components
+
+from crowdtool.apis.rigs import EncodedViews
+from crowdtool.geometry import Grid
+from crowdtool.monitoring.floor import Maps
+from crowdtool.monitoring.sight import Verdict
+from crowdtool.monitoring.site import MARGIN_M, Site
+from crowdtool.monitoring.witness import Outlook, Testimony
+from crowdtool.monitoring.zones import LEAST_SEEN, Measure, ZoneCells
+
+IN_STEP_S = 0.15  # in which a walker moves less than the width of a head
+_AGREED = 1.1  # one camera may read this much more than all of them together
+
+
+def split_site(site: Site) -> list[Site]:
+    """A site for each group of neighbouring zones, so that no work is spent between groups."""
+    boxes = [zone.outline.buffer(MARGIN_M).envelope for zone in site.zones.values()]
+    touching = shapely.intersects(np.array(boxes)[:, None], boxes)
+    count, groups = connected_components(touching, directed=False)
+    zones = list(zip(site.zones.items(), groups))
+    return [replace(site, zones=dict(z for z, g in zones if g == n)) for n in range(count)]
+
+
+def _in_step(names: Sequence[str], taken_s: Mapping[str, float]) -> list[str]:
+    """The most cameras whose pictures are of one moment; the newest, if there is a choice."""
+    times_s = {name: taken_s.get(name, 0.0) for name in names}
+    groups = (
+        [name for name in names if 0 <= last_s - times_s[name] <= IN_STEP_S]
+        for last_s in sorted(times_s.values(), reverse=True)
+    )
+    return max(groups, key=len, default=[])
+
+
+class Area:
+    def __init__(self, site: Site, margins: Sequence[float], kg_per_litre: float) -> None:
+        self.site, self.margins, self.kg_per_litre = site, margins, kg_per_litre
+        self.ground = site.ground()
+        self.cells = {name: ZoneCells(zone, self.ground) for name, zone in site.zones.items()}
+        self._outlook = cache(lambda name, size: Outlook(site.cameras[name], self.ground, size))
+
+    def testimony(self, name: str, size: tuple[int, int], verdict: Verdict) -> Testimony:
+        return self._outlook(name, size).testimony(verdict)
+
+    def is_covered(self, testimony: Testimony) -> bool:
+        """Whether something hides enough of a zone from a camera to make its reading unknown."""
+        return any(
+            cells.mean(testimony.hidden[cells.window]) > 1 - LEAST_SEEN
+            for cells in self.cells.values()
+        )
+
+    def _read(
+        self, views: EncodedViews, told: Mapping[str, Testimony], ground: Grid, window: tuple
+    ) -> tuple[Maps, np.ndarray]:
+        """Some cameras together, on the `window` of this area's ground that is `ground`."""
+        found = views.on_ground(list(told), ground)
+        assert found.volume_density is not None and found.points is not None
+        layers = np.vstack(
+            [[found.density, self.kg_per_litre * found.volume_density], found.doubts]
+        )
+        sights = np.array([own.sight[(..., *window)] for own in told.values()])
+        seeing = sights[:, 0] > 0
+        risk = (np.array([own.risk[window] for own in told.values()]) * seeing).sum(0)
+        sight = sights.sum(0) * np.isfinite(layers).all(0)
+        layers, risk = np.nan_to_num(layers, posinf=0), risk / seeing.sum(0).clip(1)
+        return Maps(layers[0], layers[1], layers[2:], self.margins, sight, risk), found.points
+
+    def maps(
+        self, views: EncodedViews, told: Mapping[str, Testimony], taken_s: Mapping[str, float]
+    ) -> tuple[Maps, np.ndarray, list[str]]:
+        """The floor, the people's positions on it, and the cameras that were read together.
+
+        The model takes a view in which no one shows as a vote for empty floor. So a camera that is
+        partly covered, or out of step, is read alone, for the floor that no other sees.
+        """
+        told = {name: own for name, own in told.items() if own.sight[0].any()}
+        together = _in_step([n for n, own in told.items() if not self.is_covered(own)], taken_s)
+        groups = [together] * bool(together) + [[name] for name in told if name not in together]
+        maps, positions_m = Maps.blank(self.ground.size, self.margins), np.zeros((0, 2))
+        for names in groups:
+            new = np.any([told[name].sight[0] > 0 for name in names], 0) & ~maps.seen
+            if any(cells.mean(new[cells.window]) for cells in self.cells.values()):
+                own, found_m = self._read(
+                    views, {n: told[n] for n in names}, self.ground, np.s_[:, :]
+                )
+                cols, rows = self.ground.to_cells(found_m).astype(int).T
+                positions_m = np.vstack([positions_m, found_m[new[rows, cols]]])
+                maps = maps.filled(own)
+        return maps, positions_m, together
+
+    def _best_alone(self, views: EncodedViews, told: Mapping[str, Testimony], zone: str) -> Maps:
+        """One zone's own window, from the camera that looks down on it best."""
+        cells, reach = self.cells[zone], round(MARGIN_M / self.ground.cell)
+        name = max(told, key=lambda n: cells.mean(told[n].sight[0][cells.window].clip(0, 0.5)))
+        (top, bottom), (left, right) = (
+            (max(along.start - reach, 0), min(along.stop + reach, end))
+            for along, end in zip(cells.window, self.ground.size)
+        )
+        ground = self.ground.window(top, left, bottom - top, right - left)
+        maps = self._read(views, {name: told[name]}, ground, np.s_[top:bottom, left:right])[0]
+        return maps.with_hidden().window(cells.window_from(top, left))
+
+    def measure(
+        self, views: EncodedViews, told: Mapping[str, Testimony], taken_s: Mapping[str, float]
+    ) -> tuple[dict[str, Measure], Maps, np.ndarray]:
+        """Each zone's measure, with the maps and positions that they come from."""
+        maps, positions_m, together = self.maps(views, told, taken_s)
+        maps, measures = maps.with_hidden(), {}
+        for name, cells in self.cells.items():
+            own = maps.window(cells.window)
+            seeing = {n: told[n] for n in together if cells.mean(told[n].sight[0][cells.window])}
+            if len(seeing) > 1:
+                # Cameras with a hidden delay or a poor calibration put one person in two places,
+                # and then find them in neither. One camera alone cannot make that mistake.
+                alone = self._best_alone(views, seeing, name)
+                one, all_ = (cells.mean(alone.seen * m.people) for m in (alone, own))
+                own = replace(own, risk=own.risk + 1.5 * max(one / (all_ + 1e-3) - _AGREED, 0))
+            measures[name] = cells.measure(own, self.site.mean_mass_kg)
+        return measures, maps, positions_m

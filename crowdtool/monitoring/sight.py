@@ -1,0 +1,121 @@
+"""Which parts of a camera's picture would show a crowd, if there were one.
+
+Every part must be explained: by the empty scene as it is known, or by people who show clearly.
+Smoke, glare, drops and covers are neither, so nothing here needs to recognise them.
+"""
+
+from typing import NamedTuple
+
+import cv2
+import numpy as np
+
+from crowdtool.geometry import Camera
+from crowdtool.monitoring import clarity
+from crowdtool.monitoring.aim import Aim
+from crowdtool.monitoring.background import Background, Comparison
+from crowdtool.monitoring.clarity import PX_PER_M, Detail, blurred, grown
+from crowdtool.monitoring.states import COVERED, MOVED
+
+_HEAD_M, _WIDE_M, _WIDEST_M = 1.65, 0.6, 0.9  # of a person
+_WALK_M_S = 1.5
+_MOST_PIXELS = 500_000
+_LEAST_RECOGNISED = 0.25  # of the scene's texture
+_SHADOW = 0.3  # how far what may be someone's shadow counts as unexplained
+
+
+class Fault(NamedTuple):
+    state: str
+    cause: str
+
+
+class Verdict(NamedTuple):
+    """Maps that cover the picture, at a size of their own."""
+
+    obscured: np.ndarray  # the share of the picture around each point that is unexplained
+    hidden: np.ndarray  # where so much is that nothing can be read
+
+
+class Sight:
+    """Judges one camera's pictures, in order. The first sound one shows it the scene.
+
+    Args:
+        watched_m: (N, 3) points on the floor of the zones that it sees.
+    """
+
+    def __init__(self, camera: Camera, watched_m: np.ndarray) -> None:
+        depths_m = camera.project(watched_m + np.array([0, 0, 1]))[1]
+        focal_px = np.abs(camera.intrinsics.diagonal()[1::-1])
+        size = camera.size / focal_px * min(PX_PER_M * np.median(depths_m), focal_px.max())
+        size *= min(1, (_MOST_PIXELS / size.prod()) ** 0.5)
+        self.camera = camera.resized(tuple(size.round().clip(32).astype(int).tolist()))
+        self.floor_m, self.farthest_m = float(np.median(watched_m[:, 2])), 2 * depths_m.max()
+        self.aim = Aim()
+        self.background: Background | None = None
+        self.crowd, self.crowd_s = np.zeros(self.camera.size, bool), -np.inf  # when last seen
+        self.lost = self.crowd
+
+    def _bodies(self, heads_px: np.ndarray, width_m: float = _WIDE_M) -> np.ndarray:
+        """Where people with these heads may be in the picture, if they stand on the floor."""
+        camera, mask = self.camera, np.zeros(self.camera.size, np.uint8)
+        if len(heads_px):
+            rays = np.pad(camera.ideal(heads_px), ((0, 0), (0, 1)), constant_values=1)
+            rays = np.einsum("ni,ij->nj", rays, camera.rotation)
+            rays = np.nan_to_num(rays / np.linalg.norm(rays, axis=1)[:, None])
+            drop_m = max(camera.centre_m[2] - self.floor_m - _HEAD_M, 0.3)
+            reach_m = (drop_m / np.maximum(-rays[:, 2], 1e-6)).clip(1.5, self.farthest_m)
+            shins_m = camera.centre_m + reach_m[:, None] * rays - (0, 0, _HEAD_M - 0.2)
+            shins_px, depths_m = camera.project(shins_m)
+            widths_px = width_m * abs(camera.intrinsics[1, 1]) / depths_m.clip(1.5)
+            ends = np.nan_to_num(np.hstack([heads_px, shins_px])).clip(-1e4, 1e4).astype(int)
+            for (x, y, shin_x, shin_y), width_px in zip(ends.tolist(), widths_px.tolist()):
+                cv2.line(mask, (x, y), (shin_x, shin_y), (1,), max(round(width_px), 1))
+        return mask > 0
+
+    def _vanished(self, bodies: np.ndarray, scene: Comparison, time_s: float) -> np.ndarray:
+        """Where a crowd went faster than it could walk, and left nothing but plain colour."""
+        walked_px = PX_PER_M * min(0.5 + _WALK_M_S * (time_s - self.crowd_s), 100)
+        missing = self.crowd & ~bodies & ~scene.same
+        missing &= grown(~grown(~missing, walked_px), walked_px)
+        self.lost = (self.lost | missing) & ~bodies & ~scene.same
+        self.crowd, self.crowd_s = grown(bodies, 3), time_s
+        return self.lost
+
+    def _small(self, picture: np.ndarray, heads: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        size = self.camera.size[::-1]
+        small = cv2.resize(picture, size, interpolation=cv2.INTER_AREA).astype(np.float32)
+        return small, heads.clip(0, 0.9999) * size
+
+    def refer_to(self, picture: np.ndarray, heads: np.ndarray) -> None:
+        """Take the scene from a still of any age, in place of the first sound picture."""
+        small, heads_px = self._small(picture, heads)
+        people = self._bodies(heads_px, _WIDEST_M)
+        self.aim.stayed(picture, people, -np.inf)
+        self.background = Background(small, people)
+
+    def judge(self, picture: np.ndarray, heads: np.ndarray, time_s: float) -> Verdict | Fault:
+        """`heads` (N, 2) are what the model finds in it, as shares of its width and height."""
+        small, heads_px = self._small(picture, heads)
+        bodies, people = self._bodies(heads_px), self._bodies(heads_px, _WIDEST_M)
+        detail = Detail.of(small)
+        if cause := detail.fault() or clarity.coding_fault(picture, bodies):
+            return Fault(COVERED, cause)
+        if (stayed := self.aim.stayed(picture, people, time_s)) is False:
+            return Fault(MOVED, "Its view has shifted since it was calibrated.")
+        self.background = self.background or Background(small, people)
+        steady = self.background.steadied(small, people)
+        scene = self.background.compare(steady, bodies)
+        marks = scene.textured & ~people
+        if not stayed and marks.mean() > 0.05 and scene.same[marks].mean() < _LEAST_RECOGNISED:
+            if scene.gone[marks].mean() > 0.5:
+                return Fault(COVERED, "Its picture no longer shows the scene.")
+            return Fault(MOVED, "Its view is not the one that it was calibrated with.")
+
+        clear = self._bodies(heads_px[detail.clear_at(heads_px)]) & ~clarity.smeared(small, bodies)
+        shown = scene.shown & ~self._vanished(bodies, scene, time_s)
+        unexplained = (~(shown | clear)).astype(np.float32)
+        unexplained[scene.shaded & ~bodies & ~self.lost & grown(bodies, 1.5 * PX_PER_M)] *= _SHADOW
+        # A solid patch hides whoever is behind it, and so does a wide scatter of small ones.
+        obscured = blurred(unexplained, 0.5 * PX_PER_M)
+        hidden = (obscured > 0.6) | (blurred(unexplained, PX_PER_M) > 0.42)
+        self.background.learn(steady, shown, ~people & (obscured < 0.3))
+        return Verdict(obscured, hidden)
