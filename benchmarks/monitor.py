@@ -8,21 +8,17 @@ far zone of 3 x 5 m, six crowds, and is read by one, two and three cameras.
 """
 
 import sys
-from collections import Counter
 from pathlib import Path
 
-import cv2
 import numpy as np
 
 from crowdtool.datasets import Terrace
-from crowdtool.monitoring.floor import HIDDEN
-from crowdtool.monitoring.health import Health
+from crowdtool.monitoring.feeds import Moment
 from crowdtool.monitoring.monitor import Monitor
 from crowdtool.monitoring.run import watch
 from crowdtool.monitoring.site import Site, SiteCamera, Zone, read_site, within
 from crowdtool.simulation.recipe import preset
 from crowdtool.simulation.simulator import FrameId, Simulator
-from crowdtool.structures import CrowdSample
 
 SHARES, RIGS = (0.1, 0.25, 0.45, 0.65, 0.85, 1.0), ((0,), (0, 2), (0, 1, 2))
 
@@ -49,65 +45,53 @@ def crowd(simulator, number, step, share, views=3):
     return [simulator.view(frame, i).image for i in range(views)], frame.world.crowd.facts
 
 
-def spoilt(picture):
-    height, width = picture.shape[:2]
-
-    def turned(degrees, zoom, shift):
-        move = cv2.getRotationMatrix2D((width / 2, height / 2), degrees, zoom)
-        move[0, 2] += shift * width
-        return cv2.warpAffine(picture, move, (width, height), borderMode=cv2.BORDER_REFLECT)
-
-    half = picture.copy()
-    half[:, : width // 2] = 35
-    return {
-        "panned 2%": turned(0, 1, 0.02),
-        "panned 40%": turned(0, 1, 0.4),
-        "rolled 5 degrees": turned(5, 1, 0),
-        "zoomed 30%": turned(0, 1.3, 0),
-        "half covered": half,
-        "blurred": cv2.GaussianBlur(picture, (0, 0), width / 30),
-    }
-
-
-def readings(seed, sites, health):
-    """For each zone read: its cameras, name, true people and kg per m², cells and maps."""
+def readings(seed, sites):
+    """For each crowd and rig: its number of cameras, the truth, and what the monitor reads from."""
     simulator = Simulator(preset("rig_packed"), seed)
     for number in range(sites):
         monitor = monitor_of(simulator, number)
+        [area] = monitor.areas
         for step, share in enumerate((0, *SHARES)):
             pictures, facts = crowd(simulator, number, step, share)
-            views = [monitor._view(str(i), x, 5.0 * step) for i, x in enumerate(pictures)]
-            for view in views:
-                health["sound", isinstance(view, str)] += 1
-            for name, picture in spoilt(pictures[0]).items() if step == 3 else ():
-                watched = monitor.health["0"].watched
-                health[name, Health(watched, pictures[0]).check(picture, 0) != "ok"] += 1
+            moment = Moment(5.0 * step, {str(i): x for i, x in enumerate(pictures)})
+            views, verdicts, _ = monitor.cameras.check(moment)
             for rig in RIGS if share else ():
-                maps = monitor.maps([views[i] for i in rig if isinstance(views[i], CrowdSample)])[0]
-                for name, zone in monitor.site.zones.items():
-                    inside = within(zone.outline, facts["position_m"])
-                    truth = np.array([inside.sum(), facts["volume_l"][inside].sum()])
-                    yield len(rig), name, truth / zone.outline.area, monitor.cells[name], maps
+                coverages = area.coverages({n: v for n, v in verdicts.items() if int(n) in rig})
+                yield len(rig), truths(monitor.site, facts), area, views, coverages
+
+
+def truths(site, facts):
+    """Each zone's people and kg per m²."""
+    found = {}
+    for name, zone in site.zones.items():
+        inside = within(zone.outline, facts["position_m"])
+        found[name] = np.array([inside.sum(), facts["volume_l"][inside].sum()]) / zone.outline.area
+    return found
 
 
 def fit(rows):
     """Least squares, with each zone's error relative to the root of its density."""
     pairs = []
-    for _, _, (truth, _), cells, maps in rows:
-        if cells.measure(maps).known:
-            people = cells.shares * maps.people[cells.window] / cells.area_m2
-            screened = (people * maps.screening()[cells.window]).sum()
-            pairs.append(np.array([screened, truth - people.sum()]) / (truth + 0.3) ** 0.5)
-    screened, missed = np.transpose(pairs)
-    return round(float(screened @ missed / (screened @ screened)), 4)
+    for _, true, area, views, coverages in rows:
+        maps = area.maps(views, coverages, {})[0]
+        for name, cells in area.cells.items():
+            if cells.measure(maps.window(cells.window)).known:
+                people, truth = (
+                    cells.shares * maps.people[cells.window] / cells.area_m2,
+                    true[name][0],
+                )
+                occluded = (people * maps.occlusion()[cells.window]).sum()
+                pairs.append(np.array([occluded, truth - people.sum()]) / (truth + 0.3) ** 0.5)
+    occluded, missed = np.transpose(pairs)
+    print("HIDDEN =", round(float(occluded @ missed / (occluded @ occluded)), 4))
 
 
-def score(rows, hidden):
+def score(rows):
     table = []
-    for cameras, name, truth, cells, maps in rows:
-        found = cells.measure(maps.with_hidden(hidden))
-        both = [list(vars(e).values()) for e in (found.people_per_m2, found.kg_per_m2)]
-        table.append((cameras, name == "far", found.known, truth, *np.transpose(both)))
+    for cameras, true, area, views, coverages in rows:
+        for name, found in area.measure(views, coverages, {})[0].items():
+            both = [list(vars(e).values()) for e in (found.people_per_m2, found.kg_per_m2)]
+            table.append((cameras, name == "far", found.known, true[name], *np.transpose(both)))
     cameras, far, known, truth, value, low, high = map(np.array, zip(*table))
     print("Pairs are density / load.")
     print(
@@ -145,11 +129,7 @@ def score(rows, hidden):
 
 
 def simulated(task, sites=60):
-    rows = list(readings({"fit": 1, "test": 5}[task], int(sites), health := Counter()))
-    print("HIDDEN =", hidden := fit(rows) if task == "fit" else HIDDEN)
-    score(rows, hidden)
-    for name in dict.fromkeys(name for name, _ in health):
-        print(f"{name}: {health[name, True]} pictures rejected, {health[name, False]} accepted")
+    fit(readings(1, int(sites))) if task == "fit" else score(readings(5, int(sites)))
 
 
 def terrace(root):
@@ -163,7 +143,7 @@ def terrace(root):
             + [zone[f"people{end}"] for end in ("", "_low", "_high")]
             for reading in watch(Monitor(site))
             for name, zone in reading.zones.items()
-            if reading.time_s in at_m
+            if reading.time_s in at_m and zone["people"] is not None
         ]
     )
     print(

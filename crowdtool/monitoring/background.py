@@ -24,7 +24,7 @@ def _texture(picture: np.ndarray) -> np.ndarray:
 
 def _relit(known: np.ndarray, picture: np.ndarray, same: np.ndarray) -> np.ndarray:
     """`known` under the affine change of colours that fits most of where both show the `same`."""
-    if same.sum() < 2500:
+    if same.sum() < min(2500, same.size / 20):
         return known
     before, now = (cv2.blur(x, (5, 5))[::5, ::5][same[::5, ::5]] for x in (known, picture))
     before = np.column_stack([before, np.full(len(before), 100)])
@@ -80,9 +80,9 @@ def _compared(known: np.ndarray, picture: np.ndarray, usable: np.ndarray) -> Com
     gone = ~same & (strength < np.maximum(_FAINTEST * strength_was - 0.1, 0.5 * strength_due - 1))
     soft, due = blurred(picture, 1.0), blurred(expected, 1.0)
     gain = (_mean_colour(soft) + 1) / (_mean_colour(due) + 1)
-    same_hue = _mean_colour(np.abs(soft - due * gain[..., None])) < 3 + 0.06 * level * gain
-    shaded = same_hue & (gain > 0.25) & (gain < 0.9)
-    plain = mean(_mean_colour(np.abs(soft - due))) < 3 + 0.15 * level
+    hue_change = _mean_colour(np.abs(soft - due * gain[..., None]))
+    shaded = (hue_change < 3 + 0.06 * level * gain) & (gain > 0.25) & (gain < 0.9)
+    plain = mean(_mean_colour(np.abs(soft - due)) + 2 * hue_change) < 4 + 0.18 * level
     plain &= (strength < 1.5 * strength_due + 1) & ~gone
     return Comparison(usable & (strength_was > _TEXTURED), same, gone, same | plain, shaded)
 

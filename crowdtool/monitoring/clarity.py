@@ -12,8 +12,8 @@ import numpy as np
 
 PX_PER_M = 25.0
 LEAST_CONTRAST = 2.4  # grey levels, around a head
-LEAST_SHARPNESS = 0.45  # fine detail over coarse
-MOST_BLOCKING = 1.7
+_LEAST_SHARPNESS = 0.36  # fine detail over coarse
+USUAL_BLOCKING, MOST_BLOCKING = 1.2, 1.7
 _SMEARED = 0.27
 _DARKEST = 20.0  # grey level of the bright parts
 
@@ -55,7 +55,7 @@ class Detail(NamedTuple):
         if (best := np.quantile(contrast, 0.98)) < LEAST_CONTRAST / 2:
             return "The picture is blank, or has almost no contrast."
         edges = contrast >= best / 2
-        if fine[edges].sum() < 0.8 * LEAST_SHARPNESS * coarse[edges].sum():
+        if fine[edges].sum() < _LEAST_SHARPNESS * coarse[edges].sum():
             return "The picture is out of focus."
         return None
 
@@ -63,7 +63,7 @@ class Detail(NamedTuple):
         """(N,) whether each head has the contrast and focus at which its neighbours show too."""
         cols, rows = heads_px.astype(int).T
         _, fine, contrast, coarse = (layer[rows, cols] for layer in self)
-        return (contrast >= LEAST_CONTRAST) & (fine >= LEAST_SHARPNESS * coarse)
+        return (contrast >= LEAST_CONTRAST) & (fine >= _LEAST_SHARPNESS * coarse)
 
 
 def smeared(picture: np.ndarray, people: np.ndarray) -> np.ndarray:
@@ -73,13 +73,13 @@ def smeared(picture: np.ndarray, people: np.ndarray) -> np.ndarray:
     return fine < _SMEARED * np.quantile(fine[people], 0.8) if people.any() else people
 
 
-def coding_fault(picture: np.ndarray, people: np.ndarray) -> str | None:
-    """Whether people's edges lie on a codec's grid. `picture` has the size that it was sent at."""
+def blocking(picture: np.ndarray, people: np.ndarray) -> float:
+    """How much stronger people's edges are on a codec's grid than off it, at the size as sent."""
     green, strengths = cv2.extractChannel(picture, 1), []
     inside = cv2.resize(people.astype(np.uint8), green.shape[::-1], None, 0, 0, cv2.INTER_NEAREST)
     for lines, mask in ((green[::2], inside[::2]), (green[:, ::2].T, inside[:, ::2].T)):
         profile = (np.abs(np.diff(lines.astype(np.int16), axis=1)) * mask[:, 1:]).sum(0)
         # The constant keeps the few edges of one small person from settling it.
-        by_phase = profile[: len(profile) // 8 * 8].reshape(-1, 8).sum(0) + 500
+        by_phase = profile[: len(profile) // 8 * 8].reshape(-1, 8).sum(0) + 1500
         strengths.append(by_phase.max() / np.median(by_phase))
-    return "The picture is compressed too much." if np.mean(strengths) > MOST_BLOCKING else None
+    return float(np.mean(strengths))

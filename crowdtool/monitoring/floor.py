@@ -13,7 +13,7 @@ from crowdtool.geometry import Camera, Grid
 from crowdtool.monitoring.site import CELL_M, SiteCamera, within
 
 LEAST_PX_PER_M = 15.0  # people who look smaller are beyond what the model has learnt
-HIDDEN = 0.0304  # per unit of `screening`, from `python benchmarks/monitor.py fit`
+HIDDEN = 0.0304  # per unit of `occlusion`, from `python benchmarks/monitor.py fit`
 
 
 def sight_of(mounted: SiteCamera, ground: Grid, size: tuple[int, int]) -> np.ndarray:
@@ -43,8 +43,8 @@ def unfamiliarity(camera: Camera, ground: Grid) -> np.ndarray:
     distance_m = np.linalg.norm(rays_m, axis=2) + 1e-9
     down_deg = np.degrees(np.arcsin(rays_m[..., 2] / distance_m))
     px_per_m = abs(camera.intrinsics[1, 1]) / camera.project(heads_m)[1].clip(1e-3)
-    far = np.interp(distance_m, (18, 30), (0, 0.2))
-    angle = np.interp(down_deg, (2, 12, 55, 80), (0.5, 0, 0, 0.4))
+    far = np.interp(distance_m, (18, 40), (0, 0.35))
+    angle = np.interp(down_deg, (2, 12, 55, 80), (0.5, 0, 0, 0.8))
     return np.sqrt(far**2 + angle**2 + np.interp(px_per_m, (LEAST_PX_PER_M, 25), (0.2, 0)) ** 2)
 
 
@@ -86,7 +86,7 @@ class Maps:
     def _around(self) -> np.ndarray:
         return (cv2.GaussianBlur(self.people, (0, 0), 0.6 / CELL_M) / CELL_M**2).clip(0, 5)
 
-    def screening(self) -> np.ndarray:
+    def occlusion(self) -> np.ndarray:
         """(H, W) the people per m² a metre nearer the cameras, over their steepness."""
         offsets = self.sight[1:] / (self.sight[0] + 1e-9) / CELL_M
         at = np.indices(self.people.shape) + offsets[::-1]
@@ -95,7 +95,7 @@ class Maps:
 
     def with_hidden(self, hidden: float = HIDDEN) -> "Maps":
         """The model reads a tight crowd too thin, since heads hide heads. This adds them back."""
-        gain = 1 + hidden * self.screening()
+        gain = 1 + hidden * self.occlusion()
         # It is also too sure there, and with poor sight. These widenings are from validation sites.
         crowded = 1 + np.multiply.outer((0.04, 0.02), self._around() ** 2)
         doubts = gain * crowded * self.sight[0].clip(0.25, 1) ** -0.3 * self.doubts

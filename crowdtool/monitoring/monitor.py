@@ -8,18 +8,15 @@ from typing import Any
 import numpy as np
 
 from crowdtool.apis.inferencer import CrowdInferencer
-from crowdtool.apis.rigs import EncodedViews, fitted_view
 from crowdtool.errors import InputError
-from crowdtool.io.alignment import read_calibrated
 from crowdtool.monitoring.alarms import Alarm
 from crowdtool.monitoring.areas import Area, split_site
+from crowdtool.monitoring.cameras import Cameras
 from crowdtool.monitoring.feeds import Moment
-from crowdtool.monitoring.sight import Fault, Sight
+from crowdtool.monitoring.sight import Fault
 from crowdtool.monitoring.site import Site, Zone
-from crowdtool.monitoring.states import ALARM, COVERED, MOVED, OK, STARTING
-from crowdtool.monitoring.witness import Testimony
+from crowdtool.monitoring.states import ALARM, COVERED, OK, STARTING
 from crowdtool.monitoring.zones import CRUSH_PER_M2, KN_PER_KG, Measure, level_of_service
-from crowdtool.structures import CrowdSample
 
 ESTIMATES = "people", "people_per_m2", "kg_per_m2", "kn_per_m2"
 FIGURES = (
@@ -27,6 +24,7 @@ FIGURES = (
     *("level_of_service", "patch_people_per_m2", "patch_kn_per_m2", "patch_x_m", "patch_y_m"),
 )
 COLUMNS = "density_alarm", "load_alarm", "sight_alarm", "seen_share", *FIGURES
+PASSING_S = 4.0
 
 
 @dataclass(frozen=True)
@@ -82,9 +80,6 @@ class Monitor:
             raise InputError(
                 f"{model} is not a Gauge model for rigs with {self.ground.cell} m cells."
             )
-        self.network = self.model._model
-        # People must be found in each view, to tell them from what covers it.
-        self.finder = None if self.network.image_head else CrowdInferencer("gauge", device, scale=1)
         units = self.model.readout["margins"], self.model.weights.about["units"]["kg_per_litre"]
         self.areas = [Area(part, *units) for part in split_site(site)]
         self.cells = {name: own for area in self.areas for name, own in area.cells.items()}
@@ -95,58 +90,8 @@ class Monitor:
         floor_m = np.vstack(
             [c.grid.world_points_m([0])[c.shares > 0, 0][::7] for c in self.cells.values()]
         )
-        self.chests_m, self.sights = {}, {}
-        for name, mounted in site.cameras.items():
-            chests_m = floor_m + np.array([0, 0, 1])
-            if (seen := mounted.camera.sees(chests_m)).any():  # else it has nothing to tell
-                self.chests_m[name] = chests_m[seen]
-                self.sights[name] = Sight(mounted.camera, floor_m[seen])
-                if mounted.reference is not None:
-                    self._show_reference(name, mounted.reference)
-
-    def _show_reference(self, name: str, path: Path) -> None:
-        camera = self.site.cameras[name].camera
-        picture = read_calibrated(path, camera.size, camera.upright)
-        view = CrowdSample(picture, name, camera=camera.for_image(picture, path))
-        self.sights[name].refer_to(picture, self._heads(self._encoded([view]), name))
-
-    def _encoded(self, views: list[CrowdSample]) -> EncodedViews:
-        return EncodedViews(self.network, [fitted_view(v, self.chests_m[v.source]) for v in views])
-
-    def _heads(self, views: EncodedViews, name: str) -> np.ndarray:
-        view = views.views[name]
-        found = self.finder(view.image)[0] if self.finder else views.in_view(name)
-        return np.divide(found.points, view.size[::-1])  # type: ignore[arg-type]
-
-    def look(
-        self, moment: Moment
-    ) -> tuple[EncodedViews, list[dict[str, Testimony]], dict[str, Fault]]:
-        """The pictures, what each camera is worth in each of `areas`, and the cameras' faults."""
-        views, faults = [], {}
-        for name, picture in moment.pictures.items():
-            if isinstance(picture, str):
-                faults[name] = Fault(picture, moment.causes.get(name, ""))
-                continue
-            try:
-                camera = self.site.cameras[name].camera.for_image(picture, f"Camera '{name}'")
-            except InputError as error:
-                if not self.site.live:
-                    raise
-                faults[name] = Fault(MOVED, str(error))  # someone has changed its framing
-            else:
-                views += [CrowdSample(picture, name, camera=camera)] * (name in self.sights)
-        encoded, told = self._encoded(views), [dict[str, Testimony]() for _ in self.areas]
-        for view in views:
-            name = view.source
-            verdict = self.sights[name].judge(view.image, self._heads(encoded, name), moment.time_s)
-            if isinstance(verdict, Fault):
-                faults[name] = verdict
-                continue
-            for area, own in zip(self.areas, told):
-                own[name] = area.testimony(name, view.size, verdict)
-                if area.is_covered(own[name]):
-                    faults[name] = Fault(COVERED, "Part of a zone shows neither floor nor people.")
-        return encoded, told, faults
+        self.cameras = Cameras(site, floor_m, self.model, device)
+        self.covered_since_s: dict[str, float] = {}
 
     def _states(self, name: str, measure: Measure, time_s: float) -> dict[str, str]:
         highs = (
@@ -155,34 +100,46 @@ class Monitor:
             measure.kg_per_m2.high * KN_PER_KG,
         )
         whole, patch, load = (
-            alarm.update(high, measure.known, time_s)
+            alarm.update(high, measure.known, time_s, measure.risk)
             for alarm, high in zip(self.alarms[name], highs)
         )
         return {"density_alarm": ALARM if patch == ALARM else whole, "load_alarm": load}
 
+    def _awaited(self, name: str, faults: dict[str, Fault]) -> bool:
+        """Whether a camera that may see this zone has yet to start."""
+        starting = (self.site.cameras[n].camera for n, f in faults.items() if f.state == STARTING)
+        return any(c.sees(self.cells[name].grid.world_points_m([1])).any() for c in starting)
+
+    def _partly_covered(self, covered: dict[str, bool], time_s: float) -> dict[str, Fault]:
+        """Someone who passes close by is no fault, unless it leaves a zone unknown (True here)."""
+        self.covered_since_s = {name: self.covered_since_s.get(name, time_s) for name in covered}
+        return {
+            name: Fault(COVERED, "Part of a zone shows neither floor nor people.")
+            for name, blinding in covered.items()
+            if blinding or time_s - self.covered_since_s[name] >= PASSING_S
+        }
+
     def read(self, moment: Moment) -> Reading:
         time = datetime.now(timezone.utc).isoformat(timespec="milliseconds")
-        views, told, faults = self.look(moment)
-        # A zone is not blind while a camera that may see it has yet to start.
-        waiting = [self.site.cameras[n].camera for n, f in faults.items() if f.state == STARTING]
-        plan, positions_m, zones = np.full(self.ground.size, np.nan, np.float32), [], {}
-        for area, own in zip(self.areas, told):
-            measures, maps, found_m = area.measure(views, own, moment.taken_s)
-            left, top = self.ground.to_cells(np.array(area.ground.origin)).round().astype(int)
-            part = plan[top:, left:][: maps.seen.shape[0], : maps.seen.shape[1]]
-            own_cells = np.s_[: part.shape[0], : part.shape[1]]
-            np.copyto(
-                part, maps.people[own_cells] / area.ground.cell**2, where=maps.seen[own_cells]
-            )
+        views, verdicts, faults = self.cameras.check(moment)
+        plan, positions_m = np.full(self.ground.size, np.nan, np.float32), []
+        zones, covered = {}, dict[str, bool]()
+        for area in self.areas:
+            coverages = area.coverages(verdicts)
+            measures, maps, found_m = area.measure(views, coverages, moment.taken_s)
+            area.paint(maps, plan, self.ground)
             positions_m.append(found_m)
+            blind = not all(measure.known for measure in measures.values())
+            for name in (n for n, coverage in coverages.items() if area.is_covered(coverage)):
+                covered[name] = blind or covered.get(name, False)
             for name, measure in measures.items():
-                cells = self.cells[name]
-                starting = any(c.sees(cells.grid.world_points_m([1])).any() for c in waiting)
+                sight = OK if measure.known else STARTING if self._awaited(name, faults) else ALARM
                 zones[name] = self._states(name, measure, moment.time_s) | {
-                    "sight_alarm": OK if measure.known else STARTING if starting else ALARM,
+                    "sight_alarm": sight,
                     "seen_share": round(measure.seen_share, 3),
-                    **_figures(measure, self.site.zones[name].use, cells.area_m2),
+                    **_figures(measure, self.site.zones[name].use, self.cells[name].area_m2),
                 }
+        faults |= self._partly_covered(covered, moment.time_s)
         return Reading(
             time,
             moment.time_s,

@@ -19,7 +19,7 @@ from crowdtool.monitoring.states import COVERED, MOVED
 _HEAD_M, _WIDE_M, _WIDEST_M = 1.65, 0.6, 0.9  # of a person
 _WALK_M_S = 1.5
 _MOST_PIXELS = 500_000
-_LEAST_RECOGNISED = 0.25  # of the scene's texture
+_MOST_UNRECOGNISED = 0.75  # of the scene's texture
 _SHADOW = 0.3  # how far what may be someone's shadow counts as unexplained
 
 
@@ -29,10 +29,18 @@ class Fault(NamedTuple):
 
 
 class Verdict(NamedTuple):
-    """Maps that cover the picture, at a size of their own."""
+    """Its maps cover the picture, at a size of their own."""
 
+    size: tuple[int, int]  # of the picture
     obscured: np.ndarray  # the share of the picture around each point that is unexplained
     hidden: np.ndarray  # where so much is that nothing can be read
+
+
+def _crowded(heads_px: np.ndarray, size: tuple[int, ...]) -> np.ndarray:
+    """Where more than one head lies in each square metre of the picture."""
+    heads = np.zeros(size, np.float32)
+    np.add.at(heads, tuple(heads_px.astype(int).T[::-1]), 1)
+    return blurred(heads, 0.7 * PX_PER_M) * PX_PER_M**2 > 1
 
 
 class Sight:
@@ -97,25 +105,34 @@ class Sight:
         small, heads_px = self._small(picture, heads)
         bodies, people = self._bodies(heads_px), self._bodies(heads_px, _WIDEST_M)
         detail = Detail.of(small)
-        if cause := detail.fault() or clarity.coding_fault(picture, bodies):
+        if cause := detail.fault():
             return Fault(COVERED, cause)
+        if (blocking := clarity.blocking(picture, bodies)) > clarity.MOST_BLOCKING:
+            return Fault(COVERED, "The picture is compressed too much.")
         if (stayed := self.aim.stayed(picture, people, time_s)) is False:
             return Fault(MOVED, "Its view has shifted since it was calibrated.")
         self.background = self.background or Background(small, people)
         steady = self.background.steadied(small, people)
         scene = self.background.compare(steady, bodies)
         marks = scene.textured & ~people
-        if not stayed and marks.mean() > 0.05 and scene.same[marks].mean() < _LEAST_RECOGNISED:
+        unrecognised = 1 - scene.same[marks].mean() if marks.mean() > 0.05 else 0.0
+        if not stayed and unrecognised > _MOST_UNRECOGNISED:
             if scene.gone[marks].mean() > 0.5:
                 return Fault(COVERED, "Its picture no longer shows the scene.")
             return Fault(MOVED, "Its view is not the one that it was calibrated with.")
 
-        clear = self._bodies(heads_px[detail.clear_at(heads_px)]) & ~clarity.smeared(small, bodies)
         shown = scene.shown & ~self._vanished(bodies, scene, time_s)
+        clear = self._bodies(heads_px[detail.clear_at(heads_px)])
         unexplained = (~(shown | clear)).astype(np.float32)
         unexplained[scene.shaded & ~bodies & ~self.lost & grown(bodies, 1.5 * PX_PER_M)] *= _SHADOW
+        # One person's plain coat has no fine detail either, but a crowd has it everywhere.
+        smeared = clear & clarity.smeared(small, bodies) & _crowded(heads_px, bodies.shape)
         # A solid patch hides whoever is behind it, and so does a wide scatter of small ones.
-        obscured = blurred(unexplained, 0.5 * PX_PER_M)
-        hidden = (obscured > 0.6) | (blurred(unexplained, PX_PER_M) > 0.42)
-        self.background.learn(steady, shown, ~people & (obscured < 0.3))
-        return Verdict(obscured, hidden)
+        solid, scattered = (blurred(unexplained + 0.6 * smeared, m * PX_PER_M) for m in (0.5, 1))
+        self.background.learn(steady, shown, ~people & (solid < 0.3))
+        # What spoils the scenery or shows the codec's blocks spoils the crowd too, unseen.
+        overall = 0.5 * max(unrecognised - 0.1, 0) + 0.5 * max(blocking - clarity.USUAL_BLOCKING, 0)
+        obscured = blurred(unexplained + smeared, 0.5 * PX_PER_M) + overall
+        return Verdict(
+            (len(picture), picture.shape[1]), obscured, (solid > 0.6) | (scattered > 0.42)
+        )

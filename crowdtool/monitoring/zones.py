@@ -37,6 +37,7 @@ class Measure:
     """Of a zone that is not `known`, the figures count only the part that is seen."""
 
     seen_share: float
+    risk: float  # the mean of `Maps.risk`
     people_per_m2: Estimate
     kg_per_m2: Estimate
     patch_people_per_m2: float
@@ -123,4 +124,6 @@ class ZoneCells:
 
         totals = per_m2(people.sum(), more, patch), per_m2(kg.sum(), more_kg, patch_kg)
         x_m, y_m = self.grid.from_cells(np.array([col, row])).tolist()
-        return Measure(share, *totals, patch, patch_high, patch_kg, (x_m, y_m))
+        return Measure(
+            share, self.mean(maps.risk), *totals, patch, patch_high, patch_kg, (x_m, y_m)
+        )

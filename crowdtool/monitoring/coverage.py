@@ -1,4 +1,4 @@
-"""One camera of a site: what its picture is worth, on each cell of the floor."""
+"""What one camera's picture is worth on each cell of the floor."""
 
 from typing import NamedTuple
 
@@ -12,7 +12,7 @@ from crowdtool.monitoring.site import SiteCamera
 _USUALLY_OBSCURED = 0.05  # of a sound picture of a crowd
 
 
-class Testimony(NamedTuple):
+class Coverage(NamedTuple):
     """Per cell of one ground."""
 
     sight: np.ndarray  # as `sight_of` gives it, and 0 where `hidden`
@@ -20,7 +20,7 @@ class Testimony(NamedTuple):
     risk: np.ndarray  # the share of the people by which the model may err, beyond its own doubt
 
 
-class Outlook:
+class GroundInView:
     """How one camera looks on one ground, with pictures of one size."""
 
     def __init__(self, mounted: SiteCamera, ground: Grid, size: tuple[int, int]) -> None:
@@ -29,9 +29,9 @@ class Outlook:
         self.at = np.nan_to_num(camera.project(ground.world_points_m([1.2, 1.6]))[0] / size[::-1])
         self.at = self.at.clip(0, 0.9999)  # chests and heads, as shares of the width and height
 
-    def testimony(self, verdict: Verdict) -> Testimony:
+    def coverage(self, verdict: Verdict) -> Coverage:
         cols, rows = np.moveaxis((self.at * verdict.hidden.shape[::-1]).astype(int), -1, 0)
         hidden = verdict.hidden[rows, cols].any(2) & (self.sight[0] > 0)
         obscured = (verdict.obscured[rows, cols].mean(2) - _USUALLY_OBSCURED).clip(0, 0.6)
         # Twice the share, since the people around what is obscured are harder to find as well.
-        return Testimony(self.sight * ~hidden, hidden, self.risk + 2 * obscured / (1 - obscured))
+        return Coverage(self.sight * ~hidden, hidden, self.risk + 2 * obscured / (1 - obscured))
