@@ -1,4 +1,11 @@
-_base_ = "light_rig_small.py"
+# As light_rig_small.py, for methods that only count.
+_base_ = ["runtime.py", "datasets/light_rigs.py", "schedules/light.py"]
 
+data_root = "simulate:rig_small"
+data = dict(type="SynMVCrowd", views=5, min_side_m=0, margin_m=1.0)
+train_dataloader = dict(dataset=dict(data, data_root=data_root))
+val_dataloader = dict(dataset=dict(data, data_root=data_root, draws=2))
+test_dataloader = dict(dataset=dict(data, data_root=data_root, draws=3))
+train_cfg = dict(max_epochs=2)
 val_evaluator = test_evaluator = [dict(type="CountMetric")]
-default_hooks = dict(checkpoint=dict(metric="count/mae", higher_is_better=False))
+default_hooks = dict(checkpoint=dict(higher_is_better=False))

@@ -1,5 +1,5 @@
 # The light methods' data and budget: 800 steps of four 256 x 256 crops of ShanghaiTech Part B.
-_base_ = ["images.py", "datasets/shanghaitech.py", "schedules/light.py"]
+_base_ = ["runtime.py", "images.py", "datasets/shanghaitech.py", "schedules/light.py"]
 
 crops = dict(
     cache_mb=1000,
@@ -8,5 +8,10 @@ crops = dict(
         dict(type="RandomFlip"),
     ],
 )
-train_dataloader = dict(batch_size=4, num_workers=0, sampler=dict(epoch_size=800))
-train_cfg = dict(max_epochs=4)
+train_dataloader = dict(
+    batch_size=4,
+    num_workers=0,
+    sampler=dict(epoch_size=800),
+    dataset=dict(_base_.data, **crops, data_root=_base_.data_root),
+)
+val_dataloader = test_dataloader = dict(dataset=dict(_base_.data, data_root=_base_.data_root))

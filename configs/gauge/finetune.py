@@ -1,7 +1,7 @@
 # What `crowdtool finetune` runs: the packaged weights on a folder of images with clicked heads.
 _base_ = [
     "../_base_/runtime.py",
-    "../_base_/models/gauge.py",
+    "_model.py",
     "../_base_/datasets/images_simulated.py",
     "../_base_/schedules/gauge.py",
 ]
@@ -10,14 +10,20 @@ data_root = "data/own_images"
 load_from = "gauge"
 own = dict(type="OwnImages", max_side=2048)
 # Clicks say nothing about volume. A few simulated crops keep it from drifting.
-source = dict(
-    _delete_=True,
+_rendered = dict(
     type="RenderedImages",
     preset="varied",
     seed=1,
     changes=dict(scenes=(60, 30, 0), frames_per_scene=1, people=(1, 300)),
 )
-crops = dict(cache_mb=1000, preload=False)
+source = dict(_rendered, _delete_=True)
+crops = dict(_base_.crops, cache_mb=1000, preload=False)
+_parts = dict(own=dict(own, data_root=data_root), source=_rendered)
+uses = dict(
+    train={name: [name, "crops"] for name in _parts},
+    val={name: [name] for name in _parts},
+    test=["own"],
+)
 
 optim_wrapper = dict(optimizer=dict(lr=1.5e-4))
 train_dataloader = dict(
@@ -26,17 +32,17 @@ train_dataloader = dict(
     sampler=dict(epoch_size=300 * 4),
     dataset=dict(
         type="Mixed",
-        parts={name: dict(uses=[name, "crops"]) for name in ("own", "source")},
+        parts={name: dict(part, **crops) for name, part in _parts.items()},
         odds=dict(own=3, source=1),
     ),
 )
 val_dataloader = dict(
     sampler=dict(type="DefaultSampler", shuffle=False),
     dataset=dict(
-        type="Mixed", parts={name: dict(uses=[name], split="val") for name in ("own", "source")}
+        type="Mixed", parts={name: dict(part, split="val") for name, part in _parts.items()}
     ),
 )
 val_evaluator = [dict(type="CountMetric")]
-test_dataloader = dict(dataset=dict(uses=["own"], split="test"))
+test_dataloader = dict(dataset=dict(_parts["own"], split="test"))
 train_cfg = dict(max_epochs=1)
 custom_hooks = [dict(type="IntervalHook")]

@@ -1,5 +1,5 @@
 # Gauge with the data, backbone and schedule of steerer_v.py, for comparing the two.
-_base_ = "../steerer_v.py"
+_base_ = ["../_base_/short_demo.py", "../volume/steerer_v/_light.py"]
 
 model = dict(
     neck=dict(_delete_=True, type="TopDown", width=40, channels=16),

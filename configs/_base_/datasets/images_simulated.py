@@ -1,4 +1,4 @@
-# The pieces of Gauge's single-image data. A dataset names those that it `uses`.
+# The pieces of Gauge's single-image data. A config's `uses` names them.
 source = dict(type="AnthroposV", data_root="simulate:varied")
 crops = dict(
     split="train",

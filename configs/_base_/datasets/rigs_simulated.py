@@ -1,4 +1,4 @@
-# The pieces of Gauge's multi-view data. A dataset names those that it `uses`.
+# The pieces of Gauge's multi-view data. A config's `uses` names them.
 source = dict(
     type="SynMVCrowd",
     data_root="simulate:rig_varied",

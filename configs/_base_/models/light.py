@@ -1,4 +1,4 @@
-# What the light methods share: ConvNeXt-Atto cut off at stride 16, joined at stride 8.
+# What the light single-image methods share: ConvNeXt-Atto cut off at stride 16, joined at stride 8.
 model = dict(
     type="ImageEstimator",
     backbone=dict(

@@ -1,5 +1,9 @@
 # A narrow PET on the light network.
-_base_ = ["crowdtool::_base_/light_shb.py", "crowdtool::_base_/models/light.py"]
+import sys
+
+_base_ = ["../../../configs/_base_/light_shb.py", "../../../configs/_base_/models/light.py"]
+
+sys.path.append("{{fileDirname}}/..")  # where plain mmengine finds the module
 custom_imports = dict(imports=["crowdtool_pet"])
 
 model = dict(

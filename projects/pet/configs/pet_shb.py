@@ -1,8 +1,12 @@
 # PET as published, on ShanghaiTech Part B.
+import sys
+
 _base_ = [
-    "crowdtool::_base_/methods/p2pnet.py",
-    "crowdtool::_base_/datasets/shanghaitech.py",
+    "../../../configs/counting/p2pnet/_recipe.py",
+    "../../../configs/_base_/datasets/shanghaitech.py",
 ]
+
+sys.path.append("{{fileDirname}}/..")  # where plain mmengine finds the module
 custom_imports = dict(imports=["crowdtool_pet"])
 
 model = dict(
@@ -18,5 +22,8 @@ crops = dict(
     ]
 )
 optim_wrapper = dict(optimizer=dict(type="AdamW", weight_decay=1e-4))
-train_dataloader = dict(batch_size=8)
+train_dataloader = dict(
+    batch_size=8, dataset=dict(_base_.data, **crops, data_root=_base_.data_root)
+)
+val_dataloader = test_dataloader = dict(dataset=dict(_base_.data, data_root=_base_.data_root))
 train_cfg = dict(max_epochs=1500, val_interval=5)

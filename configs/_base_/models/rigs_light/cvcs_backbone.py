@@ -1,4 +1,0 @@
-# CVCS's backbone model: the maximum over views, and dilated layers.
-_base_ = "squared.py"
-
-model = dict(head=dict(dilations=(2, 2), codec=dict(sigma=2.0), density_scale=30.0, peaks=None))

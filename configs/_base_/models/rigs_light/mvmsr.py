@@ -1,4 +1,0 @@
-# MVMSR.
-_base_ = "mvms.py"
-
-model = dict(fusion=dict(rotations=3))

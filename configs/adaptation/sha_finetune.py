@@ -1,3 +1,0 @@
-_base_ = "shb_finetune.py"
-
-target = dict(part="A")

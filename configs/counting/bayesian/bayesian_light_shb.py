@@ -1,0 +1,2 @@
+# Bayesian+ on the light network.
+_base_ = ["../../_base_/light_shb.py", "../../_base_/models/light.py"]

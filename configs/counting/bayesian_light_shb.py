@@ -1,2 +1,0 @@
-# Bayesian+ on the light network.
-_base_ = ["../_base_/light_shb.py", "../_base_/models/light.py"]

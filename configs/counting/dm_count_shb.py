@@ -1,1 +1,0 @@
-_base_ = ["../_base_/methods/dm_count.py", "../_base_/datasets/shanghaitech.py"]

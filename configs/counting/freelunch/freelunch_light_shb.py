@@ -1,0 +1,4 @@
+# FreeLunch's losses on the light network.
+_base_ = ["../../_base_/light_shb.py", "../../_base_/models/light.py"]
+
+model = dict(head=dict(loss=dict(type="DMCountLoss"), feature_loss=dict(type="RegionContrastLoss")))

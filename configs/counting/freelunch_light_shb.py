@@ -1,4 +1,0 @@
-# FreeLunch's losses on the light network.
-_base_ = "dm_count_light_shb.py"
-
-model = dict(head=dict(feature_loss=dict(type="RegionContrastLoss")))

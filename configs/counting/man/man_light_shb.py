@@ -1,0 +1,2 @@
+# MAN on the light network.
+_base_ = ["../../_base_/light_shb.py", "_light.py"]

@@ -1,2 +1,0 @@
-# P2PNet on the light network.
-_base_ = ["../_base_/light_shb.py", "../_base_/models/p2pnet_light.py"]

@@ -1,1 +1,0 @@
-_base_ = ["../../_base_/methods/freelunch.py", "../../_base_/datasets/synmvcrowd_views.py"]

@@ -1,2 +1,0 @@
-# Gauge's neck and head, at the other light methods' budget.
-_base_ = ["../_base_/light_demo.py", "../_base_/models/gauge_light.py"]

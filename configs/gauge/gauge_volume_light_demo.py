@@ -1,0 +1,2 @@
+# Gauge's neck and head, at the other light methods' budget.
+_base_ = ["../_base_/light_demo.py", "_light.py"]

@@ -1,0 +1,2 @@
+# SynMVCrowd's baseline on the light network, for simulated rigs.
+_base_ = ["../../_base_/light_rig_small.py", "_light.py"]

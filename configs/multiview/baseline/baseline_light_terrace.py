@@ -1,0 +1,5 @@
+# SynMVCrowd's baseline on the light network, for EPFL Terrace.
+_base_ = ["../../_base_/light_terrace.py", "_light.py"]
+
+# As the official code does where feet are labelled.
+model = dict(fusion=dict(heights_m=(0.0,)), head=dict(peaks=dict(radius=0.5)))

@@ -1,6 +1,0 @@
-# VGG19 without its last pooling.
-_base_ = "baseline.py"
-
-model = dict(
-    backbone=dict(type="TimmPyramid", name="vgg19.tv_in1k", strides=(16,), out_indices=(4,))
-)

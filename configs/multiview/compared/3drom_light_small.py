@@ -1,4 +1,0 @@
-_base_ = ["../../_base_/light_rig_small.py", "../../_base_/models/rigs_light/3drom.py"]
-
-model = dict(fusion=dict(views=5, heights_m=(0.7, 1.0, 1.3, 1.6)))
-augmented = dict(pipeline=[dict(type="RandomOccluders", count=10), *_base_.augmented.pipeline])

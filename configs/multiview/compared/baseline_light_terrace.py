@@ -1,4 +1,0 @@
-_base_ = ["../../_base_/light_terrace.py", "../../_base_/models/rigs_light/baseline.py"]
-
-# As the official code does where feet are labelled.
-model = dict(fusion=dict(heights_m=(0.0,)), head=dict(peaks=dict(radius=0.5)))

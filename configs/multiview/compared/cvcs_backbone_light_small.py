@@ -1,1 +1,0 @@
-_base_ = ["../../_base_/light_rig_counting.py", "../../_base_/models/rigs_light/cvcs_backbone.py"]

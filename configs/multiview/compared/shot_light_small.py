@@ -1,3 +1,0 @@
-_base_ = ["../../_base_/light_rig_small.py", "../../_base_/models/rigs_light/shot.py"]
-
-model = dict(fusion=dict(views=5, heights_m=(0.6, 1.0, 1.3, 1.6)))

@@ -1,1 +1,0 @@
-_base_ = ["../../_base_/light_terrace.py", "../../_base_/models/rigs_light/shot.py"]

@@ -1,0 +1,4 @@
+# CVCS on the light network, for simulated rigs.
+_base_ = ["../../_base_/light_rig_counting.py", "_light.py"]
+
+model = dict(fusion=dict(type="CameraSelection", width=8))

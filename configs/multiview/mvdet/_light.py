@@ -1,0 +1,8 @@
+# MVDet on the light network.
+_base_ = "../../_base_/models/light_rig.py"
+
+model = dict(
+    image_head=dict(type="HeadFootHead"),
+    fusion=dict(type="StackedViews", views=4, heights_m=(0.0,)),
+    head=dict(widths=(32,), dilations=(2,), out_dilation=4),
+)

@@ -1,4 +1,0 @@
-# The light P2PNet, whose points each give their litres.
-_base_ = ["../_base_/light_demo.py", "../_base_/models/p2pnet_light.py"]
-
-model = dict(head=dict(volume=True, loss=dict(volume_weight=0.01)))
