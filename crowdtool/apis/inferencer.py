@@ -2,34 +2,47 @@
 
 import warnings
 from collections.abc import Iterator
-from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from crowdtool.apis import runtimes, scales
+from crowdtool.apis import runtimes
 from crowdtool.apis.results import Result
-from crowdtool.apis.rigs import fitted_view
 from crowdtool.apis.sources import Instant, OnError, instants, rig_file
-from crowdtool.engine.weights import read_weights
 from crowdtool.errors import InputError, check_choice
 from crowdtool.io.files import reading
-from crowdtool.structures import CrowdSample, Prediction, RigSample, Sample
+from crowdtool.readout import predict_image, seen_cells
+from crowdtool.structures import Prediction, RigSample, Sample
 
 
 def _warn(error: InputError) -> None:
     warnings.warn(f"Skipped {error}", stacklevel=2)
 
 
+def _refuse_ground_out_of_frame(rig: RigSample) -> None:
+    if not any(seen_cells(camera, rig.ground, least_px_per_m=0).any() for camera in rig.cameras):
+        raise InputError(
+            f"{rig.source or 'This rig'}: no camera would see a person anywhere on its ground. "
+            "Check the ground's extent, and each camera's position and unit."
+        )
+
+
 class CrowdInferencer:
     """Call it on a path, an RGB array, a PIL image or a list of them, for a list of `Result`s.
 
     Args:
-        model: "gauge", "gauge-multiview", or a file from `crowdtool export`.
+        model: "gauge", "gauge-multiview", a file from `crowdtool export`, or a checkpoint.
         device: as torch names it.
         runtime: "onnx" or "torch". The default is ONNX Runtime on a CPU, for models that have it.
         scale: resize images by this first. By default Gauge finds the scale that suits each.
+        config: the config that a checkpoint was trained with, if it imports parts of its own.
+
+    Attributes:
+        network: the torch model, or None in ONNX Runtime.
+        cell_m: the side of a ground cell, or None for a model of single images.
+        margins: what `crowdtool.readout.half_width` needs for people and for litres, or None for
+            a model without intervals.
     """
 
     def __init__(
@@ -38,29 +51,33 @@ class CrowdInferencer:
         device: str = "cpu",
         runtime: str | None = None,
         scale: float | None = None,
+        config: str | Path | None = None,
     ) -> None:
         if scale is not None and not 0 < scale <= 4:
             raise InputError(f"scale is {scale}: give a number above 0 and up to 4.")
-        self.weights, self.scale = read_weights(model), scale
+        self.weights, self.scale = runtimes.open_model(model, config), scale
         with reading(self.weights.path, "weights file"):
             about = self.weights.about
-            self.readout, self._stride, self._kg_per_litre = (
-                about["readout"],
-                about["stride"],
+            self.readout, self._stride = about["readout"], about["stride"]
+            self.kg_per_litre, self.margins = (
                 about["units"]["kg_per_litre"],
+                (self.readout or {}).get("margins"),
             )
             self.cell_m = about["record"].get("training_data", {}).get("cell_m")  # None for images
         has_onnx = self.weights.graph is not None and device == "cpu"
         self.runtime = check_choice(
             "runtime", runtime or ("onnx" if has_onnx else "torch"), ("onnx", "torch")
         )
+        self.network: Any = None
         if self.runtime == "torch":
-            self._model = runtimes.torch_model(self.weights, device)
-            self._maps = runtimes.torch_runtime(self._model)
+            self.network = self._model = runtimes.torch_model(self.weights, device)
         elif has_onnx:
-            self._maps = runtimes.onnx_runtime(self.weights)
+            self._run = runtimes.onnx_runtime(self.weights)
         else:
-            raise InputError("ONNX Runtime serves single-image Gauge models on the CPU only.")
+            raise InputError(
+                f"ONNX Runtime serves single-image models on the CPU only, and {self.weights.path} "
+                "must hold a graph for it. Export an .onnx file, or use the torch runtime."
+            )
 
     def __call__(self, inputs: Any, every: int = 1) -> list[Result]:
         """One result for each image, each `every`th frame of a video, and each instant of a rig.
@@ -94,44 +111,27 @@ class CrowdInferencer:
             yield from instants(item, every, self.cell_m, on_error, skip)
 
     def result(self, instant: Instant) -> Result:
-        sample, frame, time_s = instant.sample, instant.frame, instant.time_s
-        origin: dict[str, Any] = {"source": sample.source, "frame": frame, "time_s": time_s}
-        if isinstance(sample, RigSample):
-            origin["ground"], found = sample.ground, self._on_rig(sample)
-        else:
-            found = self._on_image(sample)
-        return Result(**vars(found), **origin, kg_per_litre=self._kg_per_litre)
-
-    def _on_image(self, sample: CrowdSample) -> Prediction:
-        if self.readout is not None and self.scale is None:
-            return scales.predict_any_scale(self._maps, sample.image, self._stride, self.readout)
-        if self.readout is not None:
-            return scales.predict_scaled(
-                self._maps, sample.image, self.scale or 1, self._stride, self.readout
-            )
-        # Other models see the whole image at once, at the size of their papers' tests at most.
-        scale = self.scale or min(1, 2048 / max(sample.size))
-        found = self._model.test_step([sample.resized(scale)])[0].prediction
-        return replace(
-            found,
-            cell=found.cell / scale,
-            points=None if found.points is None else found.points / scale,
+        sample = instant.sample
+        ground = sample.ground if isinstance(sample, RigSample) else None
+        return Result(
+            **vars(self._predict(sample)),
+            source=sample.source,
+            frame=instant.frame,
+            time_s=instant.time_s,
+            kg_per_litre=self.kg_per_litre,
+            ground=ground,
         )
 
-    def _on_rig(self, sample: RigSample) -> Prediction:
-        if sample.ground.cell != self.cell_m:
+    def _predict(self, sample: Sample) -> Prediction:
+        if isinstance(sample, RigSample) and sample.ground.cell != self.cell_m:
             raise InputError(
                 f"This model needs ground cells of {self.cell_m} m, not {sample.ground.cell}."
             )
-        ground = sample.ground
-        level_m = float(np.mean(ground.elevation_m))
-        coarse = replace(ground, cell=max(ground.extent) / 40, elevation_m=level_m)
-        spots_m = coarse.world_points_m([1.0])
-        views = [fitted_view(view, spots_m, self.scale) for view in sample.views]
-        found = self._model.test_step([replace(sample, views=views)])[0].prediction
-        if not found.seen.any():
-            raise InputError(
-                f"{sample.source or 'This rig'}: no camera would see a person anywhere on its ground. "
-                "Check the ground's extent, and each camera's position and unit."
-            )
+        if self.network is None and not isinstance(sample, RigSample):
+            return predict_image(self._run, sample.image, self._stride, self.readout, self.scale)
+        from crowdtool.models.estimators.deployed import predict_deployed  # it imports torch
+
+        found = predict_deployed(self.network, sample, self.scale)
+        if isinstance(sample, RigSample) and not np.asarray(found.seen).any():
+            _refuse_ground_out_of_frame(sample)
         return found

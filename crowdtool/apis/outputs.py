@@ -12,7 +12,7 @@ from crowdtool.apis.results import COLUMNS, Result
 from crowdtool.io.files import replacing
 from crowdtool.io.images import write_jpeg
 from crowdtool.io.tables import csv_bytes
-from crowdtool.structures import CrowdSample, Sample
+from crowdtool.structures import CrowdSample, Prediction, Sample
 from crowdtool.visualization.samples import draw_result
 
 OVERLAY_PX = 2048  # the longest side
@@ -47,14 +47,11 @@ def sentence(record: Record) -> str:
 
 
 def write_overlay(path: Path, sample: Sample, result: Result) -> None:
+    found: Prediction = result
     if isinstance(sample, CrowdSample):
-        sample = sample.resized(scale := min(1, OVERLAY_PX / max(sample.size)))
-        result = replace(
-            result,
-            cell=scale * result.cell,
-            points=None if result.points is None else scale * result.points,
-        )
-    write_jpeg(path, draw_result(replace(sample, prediction=result)))
+        scale = min(1, OVERLAY_PX / max(sample.size))
+        sample, found = sample.resized(scale), result.scaled(scale)
+    write_jpeg(path, draw_result(replace(sample, prediction=found)))
 
 
 def write_maps(path: Path, result: Result) -> None:

@@ -10,8 +10,9 @@ from crowdtool.models.estimators.domain_adapter import DomainAdapter
 from crowdtool.models.estimators.image import ImageEstimator
 from crowdtool.models.estimators.mesh import MeshEstimator
 from crowdtool.models.estimators.multi_view import MultiViewEstimator
+from crowdtool.models.fusion.camera_selection import CameraSelection
 from crowdtool.models.fusion.columns import ColumnFusion
-from crowdtool.models.fusion.projection import CameraSelection, GroundProjection
+from crowdtool.models.fusion.projection import GroundProjection
 from crowdtool.models.fusion.scale_selection import ScaleSelection
 from crowdtool.models.fusion.shadow_transformer import ShadowTransformer
 from crowdtool.models.fusion.stacked import StackedHomographies, StackedViews
@@ -19,12 +20,13 @@ from crowdtool.models.fusion.view_contribution import ViewContribution
 from crowdtool.models.fusion.volume_transformer import VolumeTransformer
 from crowdtool.models.fusion.voxels import VoxelFusion
 from crowdtool.models.heads.centres import CentreHead
-from crowdtool.models.heads.cltr import FocalSetLoss, QueryPointHead
-from crowdtool.models.heads.density import DensityHead, HeadFootHead
+from crowdtool.models.heads.cltr import QueryPointHead
+from crowdtool.models.heads.density import DensityHead
 from crowdtool.models.heads.discriminators import FlatDiscriminator, PatchDiscriminator
 from crowdtool.models.heads.gauge import GaugeHead
+from crowdtool.models.heads.head_foot import HeadFootHead
 from crowdtool.models.heads.mesh import CliffRegressor, RefitRegressor
-from crowdtool.models.heads.points import AnchorPointHead
+from crowdtool.models.heads.p2pnet import AnchorPointHead
 from crowdtool.models.heads.steerer import SteererHead
 from crowdtool.models.heads.volume_branch import VolumeBranchHead
 from crowdtool.models.heads.voxels import VoxelHead
@@ -36,6 +38,7 @@ from crowdtool.models.losses.density import (
     UnbalancedOTLoss,
 )
 from crowdtool.models.losses.dm_count import DMCountLoss
+from crowdtool.models.losses.focal_set import FocalSetLoss
 from crowdtool.models.losses.mesh import MeshLoss
 from crowdtool.models.losses.noisy import NoisyLoss
 from crowdtool.models.losses.point_set import PointSetLoss
@@ -53,12 +56,13 @@ from crowdtool.models.necks.selective_inheritance import SelectiveInheritanceNec
 from crowdtool.models.necks.skip_merge import GroundUNet, SkipMerge
 from crowdtool.models.necks.spatial_selection import SpatialSelection
 from crowdtool.models.necks.top_down import TopDown
-from crowdtool.models.peaks import HillPeaks, MassPeaks, RelativePeaks
+from crowdtool.models.peaks import BasinPeaks, MassPeaks, RelativePeaks
 from crowdtool.models.preprocessor import ImagePreprocessor
 
 __all__ = [
     "FCN7",
     "AnchorPointHead",
+    "BasinPeaks",
     "BayesianLoss",
     "CameraSelection",
     "CentreHead",
@@ -83,7 +87,6 @@ __all__ = [
     "GroundUNet",
     "HRNetPyramid",
     "HeadFootHead",
-    "HillPeaks",
     "ImageEstimator",
     "ImagePreprocessor",
     "MMDetBackbone",

@@ -1,16 +1,17 @@
-"""Labels to density maps, and density maps back to totals and points."""
+"""Labels to density maps, and density maps back to totals."""
 
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 import torch
-import torch.nn.functional as F
 from torch import Tensor
 
 from crowdtool.errors import check_choice
 from crowdtool.geometry import Grid
 from crowdtool.models.spacing import spacing
 from crowdtool.ops import splat_gaussians
+from crowdtool.readout import read_density
 from crowdtool.registry import MODELS
 from crowdtool.structures import QUANTITIES, GroundPeople, People, Prediction
 
@@ -84,24 +85,12 @@ class DensityCodec:
             batch_size=len(weighted),
         )
 
+    @property
+    def field(self) -> str:
+        """Where a `Prediction` keeps a map of this quantity."""
+        return "density" if self.quantity == "count" else "volume_density"
+
     def decode(self, density: Tensor, grid: Grid) -> Prediction:
-        """The total of one (H, W) map."""
-        prediction = Prediction(density=density.cpu().numpy(), cell=grid.cell)
-        if self.quantity == "count":
-            prediction.count = float(density.sum())
-        else:
-            prediction.volume_l = float(density.sum())
-        return prediction
-
-    def peaks(self, density: Tensor, grid: Grid, threshold: float, block: int) -> np.ndarray:
-        """(M, 2) local maxima of a count map, in the grid's unit.
-
-        A peak must reach `threshold` times the highest value in its `block` x `block` cells,
-        kept between `threshold` and 0.3 times the peak that a lone person makes.
-        """
-        height, width = density.shape
-        highest = F.max_pool2d(density[None], block, ceil_mode=True)[0]
-        floor = (threshold * highest).clamp(threshold * self.kernel_peak, 0.3 * self.kernel_peak)
-        floor = floor.repeat_interleave(block, 0).repeat_interleave(block, 1)[:height, :width]
-        is_peak = (density == F.max_pool2d(density[None], 3, 1, 1)[0]) & (density >= floor)
-        return grid.from_cells(is_peak.nonzero().flip(1).cpu().numpy() + 0.5)
+        """One (H, W) map, with its total."""
+        maps: dict[str, Any] = {self.field: density.cpu().numpy()}
+        return read_density(grid, **maps)

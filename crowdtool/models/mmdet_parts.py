@@ -1,6 +1,7 @@
 """MMDetection's detectors and backbones as components. They need the `det` extra."""
 
 from dataclasses import replace
+from textwrap import shorten
 from typing import Any
 
 import numpy as np
@@ -99,8 +100,13 @@ class MMDetDetector(nn.Module):
             self.net.init_weights()
             return
         stored = CheckpointLoader.load_checkpoint(self.checkpoint_path, "cpu")
-        with reading(self.checkpoint_path, "checkpoint of this detector"):
+        try:
             self.net.load_state_dict(stored.get("state_dict", stored))
+        except RuntimeError as error:
+            raise InputError(
+                f"{self.checkpoint_path} is not a checkpoint of this detector "
+                f"({shorten(str(error), 200)}). Give the one that belongs to its mmdet_config."
+            ) from error
 
     def train(self, mode: bool = True) -> "MMDetDetector":
         return super().train(mode and not self.frozen)

@@ -8,7 +8,7 @@ import torch
 from mmengine.model import BaseDataPreprocessor
 
 from crowdtool.registry import MODELS
-from crowdtool.structures import RigSample, Sample
+from crowdtool.structures import Sample, views_of
 
 
 @MODELS.register_module()
@@ -25,9 +25,7 @@ class ImagePreprocessor(BaseDataPreprocessor):
         self.mean, self.std, self.pad_multiple = tuple(mean), tuple(std), pad_multiple
 
     def forward(self, data: Sequence[Sample], training: bool = False) -> dict[str, Any]:
-        views = [
-            v for item in data for v in (item.views if isinstance(item, RigSample) else [item])
-        ]
+        views = [view for sample in data for view in views_of(sample)]
         largest = np.max([view.size for view in views], axis=0)
         height, width = (largest + -largest % self.pad_multiple).tolist()
         batch = np.zeros((len(views), height, width, 3), np.uint8)

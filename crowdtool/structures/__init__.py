@@ -1,5 +1,5 @@
 from crowdtool.structures.crowd_sample import QUANTITIES, CrowdSample, People, Prediction
-from crowdtool.structures.rig_sample import GroundPeople, RigSample
+from crowdtool.structures.rig_sample import GroundPeople, RigSample, views_of
 
 Sample = CrowdSample | RigSample
 
@@ -11,4 +11,5 @@ __all__ = [
     "Prediction",
     "RigSample",
     "Sample",
+    "views_of",
 ]

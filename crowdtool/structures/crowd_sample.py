@@ -128,13 +128,13 @@ class Prediction:
     count: float | None = None
     volume_l: float | None = None
     points: np.ndarray | None = None  # (M, 2) heads in pixels, or ground positions in metres
-    density: np.ndarray | None = None  # (h, w) people or litres per cell
-    cell: float = 1.0  # side of a cell of `density`, in the same unit
-    volume_density: np.ndarray | None = None  # (h, w) litres per cell, beside a map of people
+    density: np.ndarray | None = None  # (h, w) people per cell
+    cell: float = 1.0  # side of a cell of the maps, in the same unit
+    volume_density: np.ndarray | None = None  # (h, w) litres per cell
     count_interval: tuple[float, float] | None = None  # meant to hold the truth 9 times in 10
     volume_interval_l: tuple[float, float] | None = None
-    doubts: np.ndarray | None = None  # (2, h, w) about people and litres; see `readout.spread`
-    seen: np.ndarray | None = None  # (h, w) on the ground: whether a camera looks at each cell
+    uncertainty: np.ndarray | None = None  # (2, h, w) of people and litres; see `readout.spread`
+    seen: np.ndarray | None = None  # (h, w) on the ground; see `readout.seen_cells`
     scores: np.ndarray | None = None  # (M,) how sure each point is
     point_volume_l: np.ndarray | None = None  # (M,)
     box_px: np.ndarray | None = None  # (M, 2, 2) least and greatest x, y
@@ -152,11 +152,25 @@ class Prediction:
         names = "points", "scores", "point_volume_l", "box_px"
         return {name: v for name in names if (v := getattr(self, name)) is not None}
 
+    @property
+    def heat(self) -> np.ndarray | None:
+        """The map to draw: that of people, or else that of litres."""
+        return self.volume_density if self.density is None else self.density
+
+    @property
+    def doubts(self) -> np.ndarray | None:
+        return self.uncertainty
+
+    def scaled(self, factor: float) -> "Prediction":
+        """For the same image, `factor` times as large."""
+        points, box_px = (None if at is None else factor * at for at in (self.points, self.box_px))
+        return replace(self, cell=factor * self.cell, points=points, box_px=box_px)
+
     def above(self, threshold: float) -> "Prediction":
         """With only the points that score over `threshold`."""
         kept = np.greater(self.columns["scores"], threshold)
         columns = {name: column[kept] for name, column in self.columns.items()}
-        return self.of_points(**columns) if self.density is None else replace(self, **columns)
+        return self.of_points(**columns) if self.heat is None else replace(self, **columns)
 
 
 @dataclass

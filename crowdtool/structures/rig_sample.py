@@ -78,3 +78,7 @@ class RigSample:
         if len(cameras) < len(self.views):
             raise InputError(f"{self.source or 'This sample'} has a view without a camera.")
         return cameras
+
+
+def views_of(sample: CrowdSample | RigSample) -> list[CrowdSample]:
+    return sample.views if isinstance(sample, RigSample) else [sample]

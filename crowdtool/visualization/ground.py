@@ -72,8 +72,8 @@ def _marks(sample: RigSample, found: Prediction | None, pairs: np.ndarray | None
 def _draw_view(sample: RigSample, index: int, lines_m: np.ndarray, marks: Marks) -> np.ndarray:
     view, camera = sample.views[index], sample.cameras[index]
     image = view.image
-    if view.prediction is not None and view.prediction.density is not None:
-        image = draw_heat(image, view.prediction.density, view.prediction.cell)
+    if view.prediction is not None and view.prediction.heat is not None:
+        image = draw_heat(image, view.prediction.heat, view.prediction.cell)
     camera = camera.resized((round(TILE_PX * view.size[0] / view.size[1]), TILE_PX))
     image = cv2.resize(image, camera.size[::-1], interpolation=cv2.INTER_AREA)
     draw_lines(lined := image.copy(), camera, lines_m, LINES)
@@ -97,8 +97,8 @@ def _draw_plan(
             1 - found.seen.astype(np.uint8), plan.shape[1::-1], interpolation=cv2.INTER_NEAREST
         )
         plan[(unseen > 0) & (np.indices(unseen.shape).sum(0) % 8 == 0)] = 90
-    if found is not None and found.density is not None:
-        plan = draw_heat(plan, found.density, zoom)
+    if found is not None and found.heat is not None:
+        plan = draw_heat(plan, found.heat, zoom)
     for patch in sample.patches or ():
         corner = ground.to_cells(np.array(patch.origin))
         ends = np.rint(np.array([corner, corner + patch.size[::-1]]) * zoom).astype(int).tolist()

@@ -49,8 +49,8 @@ def describe(count: float | None, volume_l: float | None) -> str:
 def draw_image(sample: CrowdSample) -> np.ndarray:
     """Whichever of the true heads, the predicted map and the predicted heads a sample has."""
     image, people, found, captions = sample.image.copy(), sample.people, sample.prediction, []
-    if found is not None and found.density is not None:
-        image = draw_heat(image, found.density, found.cell)
+    if found is not None and found.heat is not None:
+        image = draw_heat(image, found.heat, found.cell)
     if people is not None:
         draw_points(image, people.head_px[people.head_visible], TRUE, ring=True)
         captions.append(f"True: {describe(people.count, people.volume_l)}")

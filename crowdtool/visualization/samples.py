@@ -18,7 +18,7 @@ def draw_target(sample: Sample, target: Prediction) -> np.ndarray:
     """The labels beside the map that they become."""
     if isinstance(sample, RigSample):
         return draw_rig(sample, target, "Target", None)
-    assert target.density is not None
-    heat = draw_heat(sample.image, target.density, target.cell)
+    assert target.heat is not None
+    heat = draw_heat(sample.image, target.heat, target.cell)
     caption = f"Target: {describe(target.count, target.volume_l)}"
     return np.hstack([draw_image(sample), with_caption(heat, caption)])

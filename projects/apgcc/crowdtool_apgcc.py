@@ -11,7 +11,7 @@ import torch.nn.functional as F
 from torch import Tensor, nn
 
 from crowdtool.geometry import Grid
-from crowdtool.models.heads.points import ANCHORS, PointHead, anchor_points, start_doubtful
+from crowdtool.models.heads.points import ANCHORS, PointHead, anchor_points, favour_background
 from crowdtool.models.layers import cell_centres, conv_bn_relu, draw_weights
 from crowdtool.models.losses.point_set import Proposals
 from crowdtool.registry import MODELS
@@ -96,7 +96,7 @@ class GuidedPointHead(PointHead):
         )
         for stack in (self.classify, self.locate):
             draw_weights(stack[-1], 0.003)
-        start_doubtful(self.classify[-1])
+        favour_background(self.classify[-1])
 
     def _query(
         self, pyramid: Sequence[Tensor], images: Tensor, cells: Tensor
@@ -127,7 +127,8 @@ class GuidedPointHead(PointHead):
         images = torch.tensor(
             np.repeat(range(len(truths)), [len(at) for at, _ in truths]), device=device
         )
-        # Two positive and two negative queries for each head, each answered by a random anchor.
+        # Each head gets two positive and two negative queries. Of the four predictions at a query,
+        # one is chosen at random to be trained.
         heads, images = heads.float().repeat_interleave(4, 0), images.repeat_interleave(4)
         positive = torch.arange(len(heads), device=device) % 4 < 2
         share, turn = torch.rand(2, len(heads), device=device)

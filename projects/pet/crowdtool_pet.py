@@ -11,7 +11,7 @@ from torch import Tensor, nn
 
 from crowdtool.geometry import Grid
 from crowdtool.models.attention import Attention, EncoderLayer, FeedForward, sine_positions
-from crowdtool.models.heads.points import PointHead, start_doubtful
+from crowdtool.models.heads.points import PointHead, favour_background
 from crowdtool.models.layers import cell_centres, draw_weights, mlp
 from crowdtool.models.losses.point_set import PointSetLoss, Proposals
 from crowdtool.models.spacing import spacing
@@ -87,7 +87,7 @@ class QuadtreeHead(PointHead):
         self.locate = nn.ModuleList(mlp(width, width, width, 2) for _ in self.BRANCHES)
         for classify, locate in zip(self.classify, self.locate):
             draw_weights(locate.get_submodule("4"), 1e-3)
-            start_doubtful(classify)
+            favour_background(classify)
 
     def _branches(self, pyramid: Sequence[Tensor]) -> tuple[list[Proposals], list[Tensor], Tensor]:
         """Each branch's proposals and their split values (B, P); and the split map (B, regions)."""

@@ -4,6 +4,7 @@ import copy
 import logging
 from collections.abc import Sequence
 from pathlib import Path
+from textwrap import shorten
 from typing import Any
 
 import timm
@@ -70,12 +71,7 @@ class TimmPyramid(nn.Module):
 
     def init_weights(self) -> None:
         if isinstance(self.pretrained, str):
-            source = {"pretrained": True, "pretrained_cfg_overlay": {"file": self.pretrained}}
-            with reading(Path(self.pretrained), f"file of '{self.name}' weights"):
-                Path(self.pretrained).stat()
-                # Some pyramids skip missing keys silently; the whole classifier never does.
-                timm.create_model(self.name, **source)  # type: ignore[arg-type]
-                self.net.load_state_dict(self._create(**source).state_dict())
+            self._load(Path(self.pretrained))
         elif self.pretrained:
             try:
                 self.net.load_state_dict(self._create(pretrained=True).state_dict())
@@ -86,6 +82,21 @@ class TimmPyramid(nn.Module):
                     f"https://huggingface.co/timm/{self.name} and pass "
                     "--cfg-options model.backbone.pretrained=FILE."
                 ) from error
+
+    def _load(self, path: Path) -> None:
+        with reading(path, f"file of '{self.name}' weights"):
+            path.stat()
+            timm.models.load_state_dict(str(path))
+        source: dict[str, Any] = {"pretrained": True, "pretrained_cfg_overlay": {"file": str(path)}}
+        try:
+            # Some pyramids skip missing keys silently; the whole classifier never does.
+            timm.create_model(self.name, **source)
+        except (RuntimeError, KeyError) as error:
+            raise InputError(
+                f"{path} does not hold the weights of '{self.name}' "
+                f"({shorten(str(error), 200)}). Give that model's file."
+            ) from error
+        self.net.load_state_dict(self._create(**source).state_dict())
 
     def forward(self, images: Tensor) -> list[Tensor]:
         maps = self.net(images)

@@ -7,6 +7,9 @@ import torch
 from mmengine.model import BaseModel
 
 from crowdtool.geometry import Grid
+from crowdtool.models.base import Backbone, HasMeaning, Penalised, build_part, check_stride, checked
+from crowdtool.models.necks.chain import build_neck, stride_after, through
+from crowdtool.readout import Settings
 from crowdtool.registry import MODELS
 
 
@@ -19,9 +22,24 @@ class Estimator(BaseModel):
     def __init__(self, data_preprocessor: dict[str, Any] | None) -> None:
         super().__init__(MODELS.build(data_preprocessor or {"type": "ImagePreprocessor"}))
 
-    @staticmethod
-    def build(config: dict[str, Any] | None, in_channels: Sequence[int]) -> Any:
-        return config and MODELS.build(config, default_args={"in_channels": in_channels})
+    def build_extractor(self, backbone: dict[str, Any], neck: dict[str, Any] | None) -> None:
+        self.backbone = build_part(Backbone, backbone)
+        self.neck = build_neck(neck, self.backbone.channels)
+        self.stride = stride_after(self.neck, self.backbone.strides[0])
+        self.feature_channels = self.neck.channels
+
+    def features(self, images: torch.Tensor) -> Penalised:
+        """One pass through the backbone and the neck."""
+        pyramid = through(self.neck, checked(self.backbone, self.backbone(images)))
+        check_stride(
+            f"backbone {type(self.backbone).__name__} and its neck", self.stride, images, pyramid[0]
+        )
+        return pyramid
+
+    @property
+    def readout(self) -> Settings | None:
+        """How `crowdtool.readout` reads the head's arrays, or None if the model decodes itself."""
+        return None
 
     def padded_grid(self, pyramid: Sequence[torch.Tensor]) -> Grid:
         rows, cols = pyramid[0].shape[2:]
@@ -45,6 +63,6 @@ class Estimator(BaseModel):
         return {
             f"{name}.{setting}": value
             for name, part in self.named_modules()
-            if name
-            for setting, value in getattr(part, "meaning", {}).items()
+            if name and isinstance(part, HasMeaning)
+            for setting, value in part.meaning.items()
         }

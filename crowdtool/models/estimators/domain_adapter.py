@@ -8,9 +8,9 @@ from mmengine.model import BaseModel
 from torch import Tensor
 
 from crowdtool.errors import InputError
-from crowdtool.models.necks.chain import penalties
+from crowdtool.models.base import penalties, summed
 from crowdtool.registry import MODELS
-from crowdtool.structures import RigSample, Sample
+from crowdtool.structures import Sample, views_of
 
 
 @MODELS.register_module()
@@ -29,7 +29,9 @@ class DomainAdapter(BaseModel):
         inner = MODELS.build(estimator)
         super().__init__(inner.data_preprocessor)
         self.estimator, self.weight = inner, weight
-        self.discriminator = inner.build(discriminator, inner.feature_channels)
+        self.discriminator = MODELS.build(
+            discriminator, default_args={"in_channels": inner.feature_channels}
+        )
 
     def forward(
         self, inputs: Tensor, data_samples: list[Sample] | None = None, mode: str = "tensor"
@@ -37,12 +39,8 @@ class DomainAdapter(BaseModel):
         if mode != "loss":
             return self.estimator(inputs, data_samples, mode)
         samples, pyramid = data_samples or [], self.estimator.extract(inputs)
-        images = [
-            sample
-            for sample in samples
-            for _ in (sample.views if isinstance(sample, RigSample) else [sample])
-        ]
-        if len({view.size for s in samples for view in getattr(s, "views", [s])}) > 1:
+        images = [sample for sample in samples for _ in views_of(sample)]
+        if len({view.size for s in samples for view in views_of(s)}) > 1:
             raise InputError(
                 "Adaptation needs crops of one size, or padding would betray the domain."
             )
@@ -56,8 +54,8 @@ class DomainAdapter(BaseModel):
         ).mean(1)
         # Each domain weighs a half, however many of the batch it has.
         peers = torch.where(is_target, is_target.sum(), (~is_target).sum())
-        losses = {"loss_domain": (errors / peers).sum() / 2} | penalties(pyramid)
+        losses = summed({"loss_domain": (errors / peers).sum() / 2}, penalties(pyramid))
         if labelled := [index for index, sample in enumerate(images) if sample.people is not None]:
             known = [sample for sample in samples if sample.people is not None]
-            losses |= self.estimator.loss([level[labelled] for level in pyramid], known)
+            losses = summed(losses, self.estimator.loss([x[labelled] for x in pyramid], known))
         return losses

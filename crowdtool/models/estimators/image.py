@@ -9,8 +9,12 @@ from torch import Tensor
 
 from crowdtool.errors import InputError, check_choice
 from crowdtool.geometry import Grid
+from crowdtool.models.base import Head, build_part, penalties, summed
 from crowdtool.models.estimators.base import Estimator
-from crowdtool.models.necks.chain import penalties
+from crowdtool.models.heads.base import readout_of
+from crowdtool.readout import Arrays, Settings
+from crowdtool.readout.arrays import kind_of
+from crowdtool.readout.tiles import join_tiles, tiles
 from crowdtool.registry import MODELS
 from crowdtool.structures import CrowdSample, Prediction
 
@@ -33,13 +37,11 @@ class ImageEstimator(Estimator):
         bn_momentum: float | None = None,
     ) -> None:
         super().__init__(data_preprocessor)
-        self.backbone = MODELS.build(backbone)
-        self.neck = self.build(neck or {"type": "Chain"}, self.backbone.channels)
-        self.stride = self.backbone.strides[0] // getattr(self.neck, "zoom", 1)
-        self.feature_channels, self.tile = self.neck.channels, tile
+        self.build_extractor(backbone, neck)
+        self.tile = tile
         if tile is not None and tile % (multiple := self.data_preprocessor.pad_multiple):
             raise InputError(f"tile is {tile}: use a multiple of pad_multiple, {multiple}.")
-        self.head = self.build(head, self.feature_channels)
+        self.head = build_part(Head, head, in_channels=self.feature_channels)
         self.finish(bn_momentum)
 
     def grid(self, sample: CrowdSample) -> Grid:
@@ -47,27 +49,46 @@ class ImageEstimator(Estimator):
         return Grid(sample.size, self.stride)
 
     def extract(self, inputs: Tensor) -> list[Tensor]:
-        return self.neck(self.backbone(inputs))
+        return self.features(inputs)
 
     def loss(self, pyramid: list[Tensor], samples: list[CrowdSample]) -> dict[str, Tensor]:
         labels = [sample.labels for sample in samples]
-        return self.head.loss(pyramid, self.padded_grid(pyramid), labels) | penalties(pyramid)
+        return summed(
+            self.head.loss(pyramid, self.padded_grid(pyramid), labels), penalties(pyramid)
+        )
 
-    def _predict_tiles(self, image: Tensor, sample: CrowdSample, tile: int) -> Prediction:
-        (height, width), multiple = sample.size, self.data_preprocessor.pad_multiple
-        rows = []
-        for top in range(0, height, tile):
-            lefts, tall = range(0, width, tile), min(tile, height - top)
-            grids = [Grid((tall, min(tile, width - x)), self.stride, (x, top)) for x in lefts]
-            crops = [image[:, top : top + tile, left : left + tile] for left in lefts]
+    @property
+    def readout(self) -> Settings | None:
+        readout = readout_of(self.head)
+        # Gauge's read-out chooses tiles of its own.
+        if readout is None or self.tile is None or kind_of(readout) == "gauge":
+            return readout
+        return {**readout, "tile": self.tile}
+
+    def arrays(self, inputs: Tensor, size_px: tuple[int, int]) -> dict[str, Tensor]:
+        """What `readout` reads, for one padded image that was `size_px` before its padding."""
+        rows, cols = ((side + self.stride - 1) // self.stride for side in size_px)
+        return self.head.arrays(self.head.each(self.extract(inputs))[0], (rows, cols))
+
+    @torch.no_grad()
+    def run(self, image: np.ndarray) -> Arrays:
+        """`arrays` of (H, W, 3) RGB bytes, as ONNX Runtime gives them for the exported model."""
+        inputs = self.data_preprocessor([sample := CrowdSample(image)])["inputs"]
+        return {name: x.cpu().numpy() for name, x in self.arrays(inputs, sample.size).items()}
+
+    def _predict_tiles(self, image: Tensor, sample: CrowdSample, side: int) -> Prediction:
+        found = []
+        for row in tiles(sample.size, side):
+            grids = [tile.grid(self.stride) for tile in row]
+            # A tile at the edge keeps the image's padding.
+            crops = [image[:, y.start :, x.start :][:, :side, :side] for (y, x), _ in row]
             # Whole tiles go through together; where they may be cut short, they are large.
-            batches = (
-                [(crops, grids)] if tile == multiple else [([c], [g]) for c, g in zip(crops, grids)]
-            )
-            rows.append(
+            whole = side == self.data_preprocessor.pad_multiple
+            batches = [(crops, grids)] if whole else [([c], [g]) for c, g in zip(crops, grids)]
+            found.append(
                 [p for c, g in batches for p in self.head.predict(self.extract(torch.stack(c)), g)]
             )
-        return join_tiles(rows)
+        return join_tiles(found)
 
     def forward(
         self, inputs: Tensor, data_samples: list[CrowdSample] | None = None, mode: str = "tensor"
@@ -82,17 +103,3 @@ class ImageEstimator(Estimator):
         else:
             found = self.head.predict(self.extract(inputs), [self.grid(s) for s in samples])
         return [replace(sample, prediction=p) for sample, p in zip(samples, found)]
-
-
-def join_tiles(rows: list[list[Prediction]]) -> Prediction:
-    """Intervals are added, as if the tiles' errors all went the same way."""
-    tiles, whole = [tile for row in rows for tile in row], replace(rows[0][0])
-    for name in whole.columns:
-        setattr(whole, name, np.concatenate([getattr(tile, name) for tile in tiles]))
-    for name in ("count", "volume_l", "count_interval", "volume_interval_l"):
-        if getattr(whole, name) is not None:
-            setattr(whole, name, np.sum([getattr(tile, name) for tile in tiles], 0).tolist())
-    for name in ("density", "volume_density", "doubts"):
-        if getattr(whole, name) is not None:
-            setattr(whole, name, np.block([[getattr(tile, name) for tile in row] for row in rows]))
-    return whole

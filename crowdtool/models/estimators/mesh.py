@@ -6,13 +6,15 @@ from typing import Any
 
 import numpy as np
 import torch
-from torch import Tensor, nn
+from torch import Tensor
 
 from crowdtool.bodies import Body, load_body
 from crowdtool.bodies.body import rotation_matrices
 from crowdtool.errors import InputError, check_choice
+from crowdtool.models.base import Losses, penalties, summed
 from crowdtool.models.estimators.base import Estimator
 from crowdtool.models.heads.mesh import Estimate
+from crowdtool.models.losses.combined import LossConfig, build_loss
 from crowdtool.models.losses.mesh import Figure
 from crowdtool.models.person_crops import Crops, bodies_as_seen
 from crowdtool.registry import MODELS
@@ -45,7 +47,7 @@ class MeshEstimator(Estimator):
         detector: dict[str, Any],
         backbone: dict[str, Any],
         regressor: dict[str, Any],
-        loss: dict[str, Any],
+        loss: LossConfig,
         neck: dict[str, Any] | None = None,
         crop: Sequence[int] = (256, 192),
         people: int = 64,
@@ -58,11 +60,11 @@ class MeshEstimator(Estimator):
         self.crop, self.people, self.true_boxes = tuple(crop), people, true_boxes
         self.body = load_body(body)
         self.label_body = self.body if label_body == body else load_body(label_body)
-        self.detector, self.backbone = MODELS.build(detector), MODELS.build(backbone)
-        self.neck = self.build(neck, self.backbone.channels) or nn.Identity()
-        channels = getattr(self.neck, "channels", self.backbone.channels)
-        self.regressor = self.build({**regressor, "num_betas": self.body.num_betas}, channels)
-        self.criterion = MODELS.build(loss)
+        self.detector = MODELS.build(detector)
+        self.build_extractor(backbone, neck)
+        sizes = {"in_channels": self.feature_channels, "num_betas": self.body.num_betas}
+        self.regressor = MODELS.build({**regressor, **sizes})
+        self.criterion = build_loss(loss)
         self.finish(None)
 
     @property
@@ -70,15 +72,17 @@ class MeshEstimator(Estimator):
         mean_l = float(self.body.volume_l(self.body.weights.new_zeros(1, self.body.num_betas)))
         return super().meaning | {"crop": list(self.crop), "mean_body_l": round(mean_l, 1)}
 
-    def _regress(self, inputs: Tensor, crops: Crops) -> list[Estimate]:
+    def _regress(self, inputs: Tensor, crops: Crops) -> tuple[list[Estimate], Losses]:
+        """Each step's estimate, and the neck's losses."""
+
         def locate(estimate: Estimate) -> Tensor:
             with torch.autocast(inputs.device.type, enabled=False):
                 posed = self.body(estimate.betas, estimate.rotations)
                 at = crops.project(posed.markers_m - posed.joints_m[:, :1], estimate.placing)
                 return at / crops.half_sides(self.crop)[:, None]
 
-        pyramid = self.neck(self.backbone(crops.cut(inputs, self.crop)))
-        return self.regressor(pyramid, crops.vectors, locate)
+        pyramid = self.features(crops.cut(inputs, self.crop))
+        return self.regressor(pyramid, crops.vectors, locate), penalties(pyramid)
 
     def _figure(self, body: Body, betas: Tensor, rotations: Tensor) -> Figure:
         """Its keypoints are still in metres."""
@@ -111,7 +115,7 @@ class MeshEstimator(Estimator):
         crops = (
             Crops.around(boxes, samples, self.crop[0] / self.crop[1], inputs).pick(rows).jittered()
         )
-        estimates, half = self._regress(inputs, crops), crops.side[:, None] / 2
+        (estimates, of_neck), half = self._regress(inputs, crops), crops.side[:, None] / 2
         with torch.autocast(inputs.device.type, enabled=False):
             self._check_label_body(samples, labels[0])
             betas, pose, keypoints_px = (column[rows] for column in labels)
@@ -122,13 +126,13 @@ class MeshEstimator(Estimator):
                 figure._replace(keypoints=crops.project(figure.keypoints, e.placing) / half)
                 for figure, e in zip(figures, estimates)
             ]
-            return self.criterion(steps, true)
+            return summed(self.criterion(steps, true), of_neck)
 
     def _with_volumes(self, image: Tensor, sample: CrowdSample, found: Prediction) -> Prediction:
         boxes, litres = found.columns["box_px"], [np.zeros(0)]
         crops = Crops.around([boxes], [sample], self.crop[0] / self.crop[1], image)
         for rows in filter(len, torch.arange(len(boxes)).split(self.people)):
-            betas = self._regress(image[None], crops.pick(rows))[-1].betas
+            betas = self._regress(image[None], crops.pick(rows))[0][-1].betas
             litres.append(self.body.volume_l(betas).clamp(min=0).cpu().numpy())
         return Prediction.of_points(**found.columns, point_volume_l=np.concatenate(litres))
 

@@ -1,8 +1,7 @@
 """Several calibrated views in, one map of the ground out."""
 
 from dataclasses import replace
-from itertools import product
-from typing import Any
+from typing import Any, cast
 
 import torch
 import torch.nn.functional as F
@@ -10,9 +9,26 @@ from torch import Tensor, nn
 
 from crowdtool.errors import InputError, check_choice
 from crowdtool.geometry import Grid
+from crowdtool.models.base import (
+    Fusion,
+    Head,
+    LocalFusion,
+    Losses,
+    MapHead,
+    Penalised,
+    Pyramid,
+    SupervisedFusion,
+    averaged,
+    build_part,
+    checked,
+    penalties,
+    summed,
+)
 from crowdtool.models.estimators.base import Estimator
-from crowdtool.models.fusion.sampler import GroundSampler
-from crowdtool.models.necks.chain import penalties
+from crowdtool.models.heads.base import readout_of
+from crowdtool.models.necks.chain import build_neck, stride_after, through, zoom_of
+from crowdtool.readout import Settings, seen_ground
+from crowdtool.readout.tiles import tiled_maps
 from crowdtool.registry import MODELS
 from crowdtool.structures import RigSample
 
@@ -22,6 +38,10 @@ Rig = tuple[list[Tensor], RigSample]  # a sample, and its views' pyramid
 def _by_rig(pyramid: list[Tensor], samples: list[RigSample]) -> list[Rig]:
     levels = (level.split([len(sample.views) for sample in samples]) for level in pyramid)
     return [(list(own), sample) for sample, *own in zip(samples, *levels)]
+
+
+def _mean_penalties(pyramids: list[Penalised]) -> Losses:
+    return averaged([pyramid.losses for pyramid in pyramids])
 
 
 @MODELS.register_module()
@@ -61,26 +81,27 @@ class MultiViewEstimator(Estimator):
         if image_only and not image_head:
             raise InputError("image_only needs an image_head.")
         self.image_weight, self.image_only, self.tile = image_weight, image_only, tile
-        self.backbone = MODELS.build(backbone)
-        self.neck = self.build(neck, self.backbone.channels) or nn.Identity()
-        self.stride = self.backbone.strides[0] // getattr(self.neck, "zoom", 1)
-        channels = getattr(self.neck, "channels", self.backbone.channels)
-        self.feature_channels = channels = (
-            channels[:1] * image_scales if image_scales > 1 else channels
-        )
-        self.image_scales = image_scales
-        self.image_head = self.build(image_head, channels)
-        self.view_neck = self.build(view_neck, channels) or nn.Identity()
-        self.fusion = self.build(fusion, getattr(self.view_neck, "channels", channels))
-        self.ground_neck = self.build(ground_neck, self.fusion.channels) or nn.Identity()
-        self.head = self.build(head, getattr(self.ground_neck, "channels", self.fusion.channels))
+        self.build_extractor(backbone, neck)
+        if image_scales > 1:
+            self.feature_channels = [self.feature_channels[0]] * image_scales
+        self.image_scales, channels = image_scales, self.feature_channels
+        self.image_head: Any = image_head and build_part(Head, image_head, in_channels=channels)
+        self.view_neck = build_neck(view_neck, channels)
+        self.fusion_stride = stride_after(self.view_neck, self.stride)
+        self.fusion = build_part(Fusion, fusion, in_channels=self.view_neck.channels)
+        self.ground_neck = build_neck(ground_neck, self.fusion.channels)
+        if zoom_of(self.ground_neck) != 1:
+            raise InputError("A ground neck cannot enlarge the ground. Lower the data's cell_m.")
+        self.head = build_part(Head, head, in_channels=self.ground_neck.channels)
         self.tiles = (
-            getattr(self.fusion, "local", False)
+            isinstance(self.fusion, LocalFusion)
+            and self.fusion.local
             and not ground_neck
-            and hasattr(self.head, "decode")
-            and not any(isinstance(m, nn.InstanceNorm2d) for m in self.head.modules())
+            and isinstance(self.head, MapHead)
+            and not any(
+                isinstance(m, nn.InstanceNorm2d) for m in cast(nn.Module, self.head).modules()
+            )
         )
-        self.chest = GroundSampler([1.2])  # ground is seen where a camera has this height in frame
         if image_only:
             nn.ModuleList(
                 [self.view_neck, self.fusion, self.ground_neck, self.head]
@@ -98,24 +119,28 @@ class MultiViewEstimator(Estimator):
         nn.ModuleList(self.frozen).eval()
         return self
 
+    @property
+    def readout(self) -> Settings | None:
+        return readout_of(self.head)
+
     def grid(self, sample: RigSample) -> Grid:
         return sample.ground
 
-    def _levels(self, images: Tensor) -> list[Tensor]:
+    def _levels(self, images: Tensor) -> Penalised:
         if self.image_scales == 1:
-            return self.neck(self.backbone(images))
-        scaled = (F.avg_pool2d(images, 2**n) for n in range(self.image_scales))
-        return [self.neck(self.backbone(smaller))[0] for smaller in scaled]
+            return self.features(images)
+        scales = [self.features(F.avg_pool2d(images, 2**n)) for n in range(self.image_scales)]
+        return Penalised([pyramid[0] for pyramid in scales], _mean_penalties(scales))
 
     def extract(self, inputs: Tensor) -> list[Tensor]:
         if self.training:
             return self._levels(inputs)
-        # One view at a time, so that memory stays level.
-        return [torch.cat(level) for level in zip(*map(self._levels, inputs.split(1)))]
+        views = list(map(self._levels, inputs.split(1)))  # one at a time, to bound the memory
+        return Penalised(map(torch.cat, zip(*views)), _mean_penalties(views))
 
     def loss(self, pyramid: list[Tensor], samples: list[RigSample]) -> dict[str, Tensor]:
         on_ground = self._ground_loss(_by_rig(pyramid, samples))
-        return self._image_loss(pyramid[0], samples) | on_ground | penalties(pyramid)
+        return summed(self._image_loss(pyramid[0], samples), on_ground, penalties(pyramid))
 
     def forward(
         self, inputs: Tensor, data_samples: list[RigSample] | None = None, mode: str = "tensor"
@@ -127,8 +152,13 @@ class MultiViewEstimator(Estimator):
         pyramid = self.extract(inputs)
         if mode == "loss":
             return self.loss(pyramid, data_samples)
-        run = self.predict_rig if mode == "predict" else self._whole_map
-        return [run(views, sample) for views, sample in _by_rig(pyramid, data_samples)]
+        if mode == "tensor":
+            return [self._whole_map(*rig) for rig in _by_rig(pyramid, data_samples)]
+        samples = [self.predict_rig(*rig) for rig in _by_rig(pyramid, data_samples)]
+        for sample in samples:
+            if sample.prediction is not None:
+                sample.prediction.seen = seen_ground(sample.cameras, sample.ground)
+        return samples
 
     def _image_loss(self, features: Tensor, samples: list[RigSample]) -> dict[str, Tensor]:
         views = [view for sample in samples for view in sample.views]
@@ -145,45 +175,43 @@ class MultiViewEstimator(Estimator):
     def _ground_loss(self, rigs: list[Rig]) -> dict[str, Tensor]:
         if self.image_only:
             return {}
-        losses = []
-        for views, sample in rigs:
-            views, people = self.view_neck(views), replace(sample.labels, cameras=sample.cameras)
+        of_views, of_ground = [], []
+        for own, sample in rigs:
+            views = through(self.view_neck, own)
+            people = replace(sample.labels, cameras=sample.cameras)
+            of_views.append(views.losses)
             # On the whole map, people just over its edge still count; a patch takes its own only.
             parts = [
                 (p, people[p.contains(people.position_m[:, :2])]) for p in sample.patches or ()
             ]
             for patch, inside in parts or [(sample.ground, people)]:
-                if hasattr(self.fusion, "supervised"):
-                    lifted = self.fusion.supervised(views, self.stride, patch, inside)
+                if isinstance(self.fusion, SupervisedFusion):
+                    lifted = self.fusion.supervised(list(views), self.fusion_stride, patch, inside)
+                    features = through(self.ground_neck, lifted)
                 else:
-                    lifted = self.fusion(views, self.stride, sample.cameras, patch)
-                features = self.ground_neck(lifted)
-                own = penalties(lifted) | penalties(features)
-                losses.append(self.head.loss(features, patch, [inside]) | own)
-        return {f"ground_{k}": torch.stack([part[k] for part in losses]).mean() for k in losses[0]}
+                    features = self._lift(views, sample, patch)
+                of_ground.append(summed(self.head.loss(features, patch, [inside]), features.losses))
+        return averaged(of_ground, "ground_") | averaged(of_views, "view_")
 
-    def _lift(self, views: list[Tensor], sample: RigSample, grid: Grid) -> list[Tensor]:
-        return self.ground_neck(self.fusion(views, self.stride, sample.cameras, grid))
+    def _lift(self, views: Pyramid, sample: RigSample, grid: Grid) -> Penalised:
+        lifted = self.fusion(list(views), self.fusion_stride, sample.cameras, grid)
+        return through(self.ground_neck, checked(self.fusion, lifted))
 
     def _whole_map(self, views: list[Tensor], sample: RigSample) -> Any:
+        views = through(self.view_neck, views)
         if not self.tiles:
-            return self.head(self._lift(self.view_neck(views), sample, sample.ground))
+            return self.head(self._lift(views, sample, sample.ground))
         layers = (m for part in (self.fusion, self.head) for m in part.modules())
         reach = sum(
             m.dilation[0] * (m.kernel_size[0] // 2) for m in layers if isinstance(m, nn.Conv2d)
         )
-        (rows, cols), tile, views = sample.ground.size, self.tile, self.view_neck(views)
-        whole = None
-        for row, col in product(range(0, rows, tile), range(0, cols, tile)):
-            top, left = max(row - reach, 0), max(col - reach, 0)
-            bottom, right = min(row + tile + reach, rows), min(col + tile + reach, cols)
-            window = sample.ground.window(top, left, bottom - top, right - left)
-            part = self.head(self._lift(views, sample, window))[0]
-            whole = part.new_empty(*part.shape[:-2], rows, cols) if whole is None else whole
-            own = part[..., row - top :, col - left :]
-            whole[..., row : row + tile, col : col + tile] = own[..., :tile, :tile]
-        assert whole is not None
-        return whole
+
+        def maps_of(rows: slice, cols: slice) -> Tensor:
+            size = rows.stop - rows.start, cols.stop - cols.start
+            window = sample.ground.window(rows.start, cols.start, *size)
+            return self.head(self._lift(views, sample, window))[0]
+
+        return tiled_maps(maps_of, sample.ground.size, self.tile, reach, join=torch.cat)
 
     def predict_rig(self, views: list[Tensor], sample: RigSample) -> RigSample:
         """`views` is what `extract` gave for the sample's views."""
@@ -191,10 +219,8 @@ class MultiViewEstimator(Estimator):
             if self.tiles:
                 prediction = self.head.decode(self._whole_map(views, sample), sample.ground)
             else:
-                features = self._lift(self.view_neck(views), sample, sample.ground)
+                features = self._lift(through(self.view_neck, views), sample, sample.ground)
                 [prediction] = self.head.predict(features, [sample.ground])
-            _, in_frame = self.chest.locate(sample.cameras, sample.ground, views[0].device)
-            prediction.seen = in_frame[..., 0].any(0).cpu().numpy()
             return replace(sample, prediction=prediction)
         found = self.image_head.predict(
             views[:1], [Grid(v.size, self.stride) for v in sample.views]

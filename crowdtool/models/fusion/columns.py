@@ -12,7 +12,7 @@ from crowdtool.registry import MODELS
 
 @MODELS.register_module()
 class ColumnFusion(nn.Module):
-    """Each view judges the column above a cell on its own. Then the views' judgements are pooled.
+    """Each view encodes the column above a cell on its own. Then the views' features are pooled.
 
     A view is told its direction and its pixels per metre there. So it can check a person's size
     against the distance, which lets even one camera place people, and gauge their volume.
@@ -51,12 +51,12 @@ class ColumnFusion(nn.Module):
         told_m = distance_m if self.farthest_m is None else distance_m.clamp(max=self.farthest_m)
         geometry = torch.cat([seen.float(), to_eye_m / distance_m, zoom, (told_m / 15).log()], -1)
         shown = seen.any(-1, keepdim=True)
-        judged = (
+        per_view = (
             self.judge(
                 self.column(columns.permute(0, 2, 3, 4, 1).flatten(3)) + self.geometry(geometry)
             )
             * shown
         )
-        witnesses = shown.sum(0).clamp(min=1)
-        pooled = torch.cat([judged.sum(0) / witnesses, judged.amax(0), 1 / witnesses], -1)
+        viewers = shown.sum(0).clamp(min=1)
+        pooled = torch.cat([per_view.sum(0) / viewers, per_view.amax(0), 1 / viewers], -1)
         return [self.merge(pooled)[None].permute(0, 3, 1, 2)]

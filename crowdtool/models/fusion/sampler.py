@@ -13,6 +13,7 @@ from crowdtool.errors import InputError
 from crowdtool.geometry import Camera, Grid
 from crowdtool.geometry.lenses import FisheyeLens, OpenCVLens
 from crowdtool.ops import project_views
+from crowdtool.readout.sight import camera_key, grid_key
 
 CACHE_CELLS = 20_000_000  # of projected positions; nine bytes each
 
@@ -30,8 +31,8 @@ class GroundSampler(nn.Module):
         self, cameras: Sequence[Camera], grid: Grid, device: torch.device
     ) -> tuple[Tensor, Tensor]:
         """Pixels (V, H, W, Z, 2) and which are seen. A fixed rig works them out once."""
-        rig = *((c.matrix.tobytes(), c.size, c.lens) for c in cameras), device
-        key = rig, grid.size, grid.cell, grid.origin, np.asarray(grid.elevation_m).tobytes()
+        rig = *(camera_key(camera) for camera in cameras), device
+        key = rig, grid_key(grid)
         if not self._rig.issuperset(rig):
             self._rig, self._located = set(rig), {}
         if key in self._located:

@@ -6,10 +6,10 @@ import torch
 from torch import Tensor, nn
 
 from crowdtool.geometry import Camera, Grid
+from crowdtool.models.base import Penalised
 from crowdtool.models.fusion.sampler import GroundSampler, fold
-from crowdtool.models.heads.centres import peak_map
+from crowdtool.models.heat_maps import peak_map
 from crowdtool.models.layers import conv_stack
-from crowdtool.models.necks.chain import Penalised
 from crowdtool.registry import MODELS
 from crowdtool.structures import GroundPeople
 

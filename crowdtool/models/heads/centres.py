@@ -5,37 +5,20 @@ from typing import Any
 
 import numpy as np
 import torch
-import torch.nn.functional as F
 from torch import Tensor, nn
 
 from crowdtool.errors import InputError, check_choice
 from crowdtool.geometry import Grid
+from crowdtool.models.heads.base import MapArrayHead
+from crowdtool.models.heat_maps import corner_focal_loss, peak_map
 from crowdtool.models.layers import draw_weights
-from crowdtool.models.losses.base import nearest_squared, squared_offsets
-from crowdtool.models.peaks import suppress
 from crowdtool.models.threshold import Threshold
+from crowdtool.readout import Settings
 from crowdtool.registry import MODELS
-from crowdtool.structures import Prediction
-
-
-def peak_map(cells: Tensor, size: Sequence[int], sigma: float) -> Tensor:
-    """(H, W) Gaussians of peak 1 on the cells of (N, 2) points, merged by their maximum."""
-    if not len(cells):
-        return cells.new_zeros(*size)
-    nearest = nearest_squared(*squared_offsets(cells.floor() + 0.5, size))
-    return (nearest / (-2 * sigma**2)).clamp(min=-60).exp()
-
-
-def corner_focal_loss(logits: Tensor, peaks: Tensor) -> Tensor:
-    """CornerNet's, per peak."""
-    is_peak, chance = peaks == 1, logits.sigmoid()
-    hit = (1 - chance).square() * F.logsigmoid(logits)
-    miss = (1 - peaks).square().square() * chance.square() * F.logsigmoid(-logits)
-    return -torch.where(is_peak, hit, miss).sum() / is_peak.sum().clamp(min=1)
 
 
 @MODELS.register_module()
-class CentreHead(nn.Module):
+class CentreHead(MapArrayHead):
     """CenterNet's head, on an image or on the ground.
 
     Args:
@@ -72,6 +55,7 @@ class CentreHead(nn.Module):
             draw_weights(last := nn.Conv2d(width or in_channels[0], count, 1), 0.01)
             self.branches[name] = nn.Sequential(*layers, last)
         nn.init.constant_(self.branches["heat"][-1].bias, -2.19)  # type: ignore[index]
+        # The learnt log variances, s. Checkpoints know them by this name.
         self.doubts = nn.Parameter(torch.zeros(len(outputs))) if learn_weights else None
 
     def forward(self, pyramid: Sequence[Tensor]) -> Tensor:
@@ -119,21 +103,7 @@ class CentreHead(nn.Module):
             return losses
         return {k: (-s).exp() * loss + s for (k, loss), s in zip(losses.items(), self.doubts)}
 
-    def decode(self, maps: Tensor, grid: Grid) -> Prediction:
-        maps = maps[:, : grid.size[0], : grid.size[1]]
-        heat = maps[0].sigmoid()
-        is_peak = (maps[0] == F.max_pool2d(maps[:1], 3, 1, 1)[0]) & (heat > self.threshold.value)
-        cells = suppress(heat.cpu().numpy(), is_peak.cpu().numpy(), self.radius / grid.cell)
-        x, y = cells.astype(int).T
-        found = maps[1:, y, x].T.double().cpu().numpy()
-        at, box = cells + found[:, :2], None
-        if self.boxes:
-            size = 4 * np.exp(found[:, 2:4].clip(max=8))
-            centre = at + size * ((0, -0.5) if self.boxes == "foot" else found[:, 4:])
-            box = grid.from_cells(np.stack([centre - size / 2, centre + size / 2], 1))
-        return Prediction.of_points(
-            grid.from_cells(at), scores=heat[y, x].cpu().numpy(), box_px=box
-        )
-
-    def predict(self, pyramid: Sequence[Tensor], grids: Sequence[Grid]) -> list[Prediction]:
-        return [self.decode(maps, grid) for maps, grid in zip(self(pyramid), grids)]
+    @property
+    def readout(self) -> Settings:
+        peaks = {"threshold": self.threshold.value, "radius": self.radius}
+        return {"kind": "centres", "boxes": self.boxes, **peaks}

@@ -8,7 +8,6 @@ import numpy as np
 import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
-from torchvision.ops import sigmoid_focal_loss
 
 from crowdtool.geometry import Grid
 from crowdtool.models.attention import (
@@ -20,42 +19,13 @@ from crowdtool.models.attention import (
     split_heads,
     to_tokens,
 )
+from crowdtool.models.base import summed
 from crowdtool.models.heads.points import PointHead
 from crowdtool.models.layers import cell_centres, draw_weights, mlp
+from crowdtool.models.losses.combined import LossConfig, build_loss, named_terms
 from crowdtool.models.losses.point_set import Proposals
-from crowdtool.models.matching import match_batch
 from crowdtool.models.spacing import spacing
 from crowdtool.registry import MODELS
-
-
-@MODELS.register_module()
-class FocalSetLoss(nn.Module):
-    """Focal loss, and L1 on x, y and spacing as shares of the crop.
-
-    The same terms are the matching's cost, in which L1 weighs `point_cost`.
-    """
-
-    def __init__(
-        self, class_weight: float = 2.0, point_weight: float = 5.0, point_cost: float = 5.0
-    ) -> None:
-        super().__init__()
-        self.class_weight, self.point_weight, self.point_cost = (
-            class_weight,
-            point_weight,
-            point_cost,
-        )
-
-    def forward(self, logits: Tensor, found: Tensor, truths: list[np.ndarray]) -> Tensor:
-        """(B, P) and (B, P, 3)."""
-        as_person, as_background = (
-            self.class_weight * sigmoid_focal_loss(logits, torch.full_like(logits, target))
-            for target in (1.0, 0.0)
-        )
-        extra = as_person - as_background
-        index, rows = match_batch(found, extra / self.point_cost, truths, norm=1)
-        distance = (found[index] - found.new_tensor(np.concatenate(truths)[rows])).abs().sum()
-        total = as_background.sum() + extra[index].sum() + self.point_weight * distance
-        return total / max(len(rows), 1)
 
 
 class _DecoderLayer(nn.Module):
@@ -105,7 +75,7 @@ class QueryPointHead(PointHead):
     def __init__(
         self,
         in_channels: Sequence[int],
-        loss: dict[str, Any],
+        loss: LossConfig,
         width: int = 256,
         queries: int = 500,
         encoder_layers: int = 6,
@@ -119,7 +89,7 @@ class QueryPointHead(PointHead):
         threshold: float | None = 0.35,
     ) -> None:
         super().__init__(threshold)
-        self.criterion, self.waves, self.temperature = MODELS.build(loss), waves, temperature
+        self.criterion, self.waves, self.temperature = build_loss(loss), waves, temperature
         self.meaning = {"waves": waves, "temperature": temperature}
         self.project = nn.Conv2d(in_channels[0], width, 1)
         self.queries = nn.Parameter(torch.randn(queries, width))
@@ -187,4 +157,5 @@ class QueryPointHead(PointHead):
         heads = (grid.to_cells(p.weighted_points("count")[0]) / grid.size[::-1] for p in labels)
         truths = [np.column_stack([at, spacing(at) * (len(at) > 1)]) for at in heads]
         layers = self._layers(pyramid[0])
-        return {f"loss_{n}": self.criterion(*layer, truths) for n, layer in enumerate(layers)}
+        terms = (named_terms(f"loss_{n}", self.criterion(*x, truths)) for n, x in enumerate(layers))
+        return summed(*terms)

@@ -3,15 +3,16 @@
 from collections.abc import Sequence
 from typing import Any
 
-import numpy as np
 import torch
 from torch import Tensor, nn
 
 from crowdtool.errors import check_choice
 from crowdtool.geometry import Grid
+from crowdtool.models.heads.base import MapArrayHead
 from crowdtool.models.layers import conv_relu, draw_weights
+from crowdtool.models.losses.combined import LossConfig, build_loss, named_terms
+from crowdtool.readout import Settings
 from crowdtool.registry import MODELS
-from crowdtool.structures import People, Prediction
 
 ACTIVATIONS: dict[str, Any] = {
     "abs": torch.abs,
@@ -21,11 +22,11 @@ ACTIVATIONS: dict[str, Any] = {
 
 
 @MODELS.register_module()
-class DensityHead(nn.Module):
+class DensityHead(MapArrayHead):
     """Works on the finest level of its input.
 
     Args:
-        codec, loss, peaks: their configs. Without `peaks` there are no points.
+        codec, loss, peaks: their configs. Points need `peaks` and a map of people.
         widths, dilations, kernel: of the convolutions before the last.
         out_kernel, out_dilation, out_bias: of the last convolution.
         activation: one of `ACTIVATIONS`. Only squared error can do without.
@@ -40,7 +41,7 @@ class DensityHead(nn.Module):
         self,
         in_channels: Sequence[int],
         codec: dict[str, Any],
-        loss: dict[str, Any],
+        loss: LossConfig,
         peaks: dict[str, Any] | None = None,
         widths: Sequence[int] = (512, 512),
         dilations: Sequence[int] | None = None,
@@ -51,12 +52,12 @@ class DensityHead(nn.Module):
         activation: str = "abs",
         density_scale: float = 100.0,
         init_std: float | None = None,
-        feature_loss: dict[str, Any] | None = None,
+        feature_loss: LossConfig | None = None,
     ) -> None:
         super().__init__()
-        self.codec, self.criterion = MODELS.build(codec), MODELS.build(loss)
+        self.codec, self.criterion = MODELS.build(codec), build_loss(loss)
         self.peaks = None if peaks is None else MODELS.build(peaks)
-        self.feature_loss = None if feature_loss is None else MODELS.build(feature_loss)
+        self.feature_loss = None if feature_loss is None else build_loss(feature_loss)
         self.activation = check_choice("activation", activation, ACTIVATIONS)
         self.density_scale = density_scale
         dilations, sizes = list(dilations or [1] * len(widths)), [in_channels[0], *widths]
@@ -99,38 +100,18 @@ class DensityHead(nn.Module):
         with torch.autocast(maps.device.type, enabled=False):
             losses = self.map_losses(maps, grid, labels)
             if self.feature_loss is not None:
-                losses["loss_features"] = self.feature_loss(pyramid[0].float(), grid, labels)
+                found = self.feature_loss(pyramid[0].float(), grid, labels)
+                losses |= named_terms("loss_features", found)
             return losses
 
     def map_losses(self, maps: Tensor, grid: Grid, labels: Sequence[Any]) -> dict[str, Tensor]:
-        return {"loss_map": self.criterion(maps, self.density_scale, grid, labels, self.codec)}
+        return named_terms(
+            "loss_map", self.criterion(maps, self.density_scale, grid, labels, self.codec)
+        )
 
-    def decode(self, scaled: Tensor, grid: Grid) -> Prediction:
-        """From one of `forward`'s maps, of which what lies beyond `grid` is padding."""
-        density = scaled[: grid.size[0], : grid.size[1]] / self.density_scale
-        prediction = self.codec.decode(density, grid)
-        if self.peaks is not None:
-            prediction.points, prediction.scores = self.peaks(prediction.density, grid)
-        return prediction
+    def arrays(self, output: Tensor, size: tuple[int, int]) -> dict[str, Tensor]:
+        return {self.codec.field: output / self.density_scale}
 
-    def predict(self, pyramid: Sequence[Tensor], grids: Sequence[Grid]) -> list[Prediction]:
-        return [self.decode(scaled, grid) for scaled, grid in zip(self(pyramid), grids)]
-
-
-@MODELS.register_module()
-class HeadFootHead(DensityHead):
-    """MVDet's image head: beside the heads, a map of the feet, where a dataset has boxes."""
-
-    outputs = 2
-
-    def loss(
-        self, pyramid: Sequence[Tensor], grid: Grid, labels: Sequence[Any]
-    ) -> dict[str, Tensor]:
-        heads, feet = ACTIVATIONS[self.activation](self.layers(pyramid[0]).float()).unbind(1)
-        with torch.autocast(heads.device.type, enabled=False):
-            losses = self.map_losses(heads, grid, labels)
-            if all(people.box_px is not None for people in labels):
-                bottoms = (np.c_[p.box_px[:, :, 0].mean(1), p.box_px[:, 1, 1]] for p in labels)
-                standing = [People.of_heads(at[grid.contains(at)]) for at in bottoms]
-                losses["loss_feet"] = self.map_losses(feet, grid, standing)["loss_map"]
-            return losses
+    @property
+    def readout(self) -> Settings:
+        return {"kind": "density", "peaks": None if self.peaks is None else self.peaks.settings}

@@ -10,11 +10,11 @@ from torch import Tensor, nn
 
 from crowdtool.geometry import Grid
 from crowdtool.models.codec import DensityCodec
+from crowdtool.models.heads.base import MapArrayHead
 from crowdtool.models.layers import conv_relu
 from crowdtool.models.losses.selective_inheritance import poisson_deviance
-from crowdtool.readout import TYPICAL_L, read_out, spread
+from crowdtool.readout import TYPICAL_L, Settings, spread
 from crowdtool.registry import MODELS
-from crowdtool.structures import Prediction
 
 _NOTHING = 2e-5  # people per cell. Below it a cell is empty, so a huge blank image counts no one.
 
@@ -26,7 +26,7 @@ def _block_error(excess: Tensor, side: int) -> Tensor:
 
 
 @MODELS.register_module()
-class GaugeHead(nn.Module):
+class GaugeHead(MapArrayHead):
     """Volume is people times litres per person, plus the litres of bodies whose head is unseen.
 
     So real images, which have only heads labelled, still teach most of the volume.
@@ -59,6 +59,7 @@ class GaugeHead(nn.Module):
         self.layers = nn.ModuleList(
             conv_relu(width if n else in_channels[0], width, 3, d) for n, d in enumerate(dilations)
         )
+        # `doubts` predicts the uncertainty. Stored weights and ONNX graphs know it by that name.
         self.amounts, self.doubts = nn.Conv2d(width, 3, 1), nn.Conv2d(width, 2, 1)
         for last in (self.amounts, self.doubts):
             nn.init.normal_(last.weight, std=0.01)
@@ -67,27 +68,30 @@ class GaugeHead(nn.Module):
         self.register_buffer("margins", torch.full((2,), float(np.log(10))))
 
     def _maps(self, pyramid: Sequence[Tensor]) -> tuple[Tensor, ...]:
-        """People, size and loose volume (B, H, W), both in typical people; doubts (B, 2, H, W)."""
+        """People, their size and the volume without a head (B, H, W); uncertainty (B, 2, H, W).
+
+        Size and volume are in typical people.
+        """
         features = self.layers[0](pyramid[0])
         for layer in self.layers[1:]:
             features = features + layer(features)
         with torch.autocast(features.device.type, enabled=False):
             features = features.float()
-            people, size, loose = self.amounts(features).unbind(1)
-            people, loose = F.softplus(2 * people - 6), F.softplus(2 * loose - 7)
-            # Doubt is learnt from the errors, and must not shape what it judges.
-            doubts = (
+            people, size, headless = self.amounts(features).unbind(1)
+            people, headless = F.softplus(2 * people - 6), F.softplus(2 * headless - 7)
+            # Uncertainty is learnt from the errors, and must not shape what it judges.
+            uncertainty = (
                 self.doubts(features.detach()).clamp(-4.0, 4.0).exp()
-                * (people + loose).detach()[:, None]
+                * (people + headless).detach()[:, None]
             )
-            return people, (0.3 * size).clamp(-4.0, 1.5).exp(), loose, 0.2 * doubts
+            return people, (0.3 * size).clamp(-4.0, 1.5).exp(), headless, 0.2 * uncertainty
 
     def forward(self, pyramid: Sequence[Tensor]) -> Tensor:
-        """(B, 4, H, W) per cell: people, litres, and the doubt about each. All four add up."""
-        people, size, loose, doubts = self._maps(pyramid)
-        people, loose = people * (people > _NOTHING), loose * (loose > _NOTHING)
-        litres = TYPICAL_L * (people * size + loose)
-        return torch.cat([people[:, None], litres[:, None], doubts * (litres > 0)[:, None]], 1)
+        """(B, 4, H, W) per cell: people, litres, and the uncertainty of each. All four add up."""
+        people, size, headless, uncertainty = self._maps(pyramid)
+        people, headless = people * (people > _NOTHING), headless * (headless > _NOTHING)
+        litres = TYPICAL_L * (people * size + headless)
+        return torch.cat([people[:, None], litres[:, None], uncertainty * (litres > 0)[:, None]], 1)
 
     def map_grid(self, grid: Grid) -> Grid:
         return grid
@@ -95,7 +99,7 @@ class GaugeHead(nn.Module):
     def loss(
         self, pyramid: Sequence[Tensor], grid: Grid, labels: Sequence[Any]
     ) -> dict[str, Tensor]:
-        people, size, loose, doubts = self._maps(pyramid)
+        people, size, headless, uncertainty = self._maps(pyramid)
         with torch.autocast(people.device.type, enabled=False):
             carried, others = zip(*(sample.volume_carriers() for sample in labels))
             carried = tuple(
@@ -103,33 +107,26 @@ class GaugeHead(nn.Module):
                 for at, litres in carried
             )
             true_people, true_carried = self.codec.draw(carried, grid, people.device).unbind(1)
-            true_loose = self.codec.draw(others, grid, people.device, widen=2.5) / TYPICAL_L
+            true_headless = self.codec.draw(others, grid, people.device, widen=2.5) / TYPICAL_L
             weighed = people.new_tensor([sample.volume_l is not None for sample in labels])
             # Dense crops would drown the rest. Weights that follow the truth would bias the count.
             weight = (people.detach().sum((1, 2)) + 10).rsqrt()
-            excess = people - true_people, people * size + loose - true_carried - true_loose
+            excess = people - true_people, people * size + headless - true_carried - true_headless
             errors = torch.stack([cells.detach().sum((1, 2)).abs() for cells in excess], 1)
-            spreads = spread(doubts.sum((2, 3)))
-            count_doubt, volume_doubt = (errors / spreads + spreads.log()).unbind(1)
+            spreads = spread(uncertainty.sum((2, 3)))
+            count_nll, volume_nll = (errors / spreads + spreads.log()).unbind(1)
             sizes = poisson_deviance(true_people * size, true_carried)
             terms = {
                 "people": weight * poisson_deviance(people, true_people).sum((1, 2)),
                 "count": weight * 0.5 * _block_error(excess[0], self.block_cells),
                 "litres": weight
                 * weighed
-                * (4 * sizes + poisson_deviance(loose, true_loose)).sum((1, 2)),
+                * (4 * sizes + poisson_deviance(headless, true_headless)).sum((1, 2)),
                 "volume": weight * weighed * 0.5 * _block_error(excess[1], 2 * self.block_cells),
-                "doubt": 0.1 * (count_doubt + weighed * volume_doubt),
+                "uncertainty": 0.1 * (count_nll + weighed * volume_nll),
             }
             return {f"loss_{name}": term.mean() for name, term in terms.items()}
 
     @property
-    def readout(self) -> dict[str, Any]:
-        """The settings with which `read_out` turns this head's maps into a prediction."""
+    def readout(self) -> Settings:
         return {"margins": self.margins.tolist(), **self.peaks}
-
-    def decode(self, maps: Tensor, grid: Grid) -> Prediction:
-        return read_out(maps.cpu().numpy(), grid, **self.readout)
-
-    def predict(self, pyramid: Sequence[Tensor], grids: Sequence[Grid]) -> list[Prediction]:
-        return [self.decode(maps, grid) for maps, grid in zip(self(pyramid), grids)]

@@ -3,20 +3,21 @@
 from collections.abc import Sequence
 from typing import Any
 
-import numpy as np
 import torch
-from scipy.spatial import KDTree
 from torch import Tensor, nn
 from torch.func import functional_call
 
 from crowdtool.geometry import Grid
+from crowdtool.models.heads.base import ArrayHead
 from crowdtool.models.layers import conv_bn_relu, conv_relu
+from crowdtool.models.losses.combined import LossConfig, build_loss
+from crowdtool.readout import Settings
 from crowdtool.registry import MODELS
-from crowdtool.structures import People, Prediction
+from crowdtool.structures import People
 
 
 @MODELS.register_module()
-class SteererHead(nn.Module):
+class SteererHead(ArrayHead):
     """Only the finest level trains the decoder and gives the total; the rest shape the features.
 
     Args:
@@ -27,7 +28,7 @@ class SteererHead(nn.Module):
             output, it forces every batch towards the same total.
         softplus: in place of the last ReLU, for a loss that needs positive maps.
         density_scale: maps are multiplied by this inside the head, to train at a useful size.
-        peak_threshold: see `DensityCodec.peaks`. Counting heads also return points.
+        peak_threshold: see `readout.peaks.block_peaks`. Counting heads also return points.
         coarse_peaks: (level, block side in cells, distance in the grid's unit). Peaks of these
             levels are added where no point found so far lies within that distance.
     """
@@ -36,7 +37,7 @@ class SteererHead(nn.Module):
         self,
         in_channels: Sequence[int],
         codec: dict[str, Any],
-        loss: dict[str, Any],
+        loss: LossConfig,
         widths: Sequence[int] = (64, 32, 16),
         upsample: Sequence[int] = (2, 2),
         batch_norm: bool = True,
@@ -46,9 +47,10 @@ class SteererHead(nn.Module):
         coarse_peaks: Sequence[tuple[int, int, float]] = ((2, 32, 32.0), (3, 16, 64.0)),
     ) -> None:
         super().__init__()
-        self.codec, self.criterion = MODELS.build(codec), MODELS.build(loss)
+        self.codec, self.criterion = MODELS.build(codec), build_loss(loss)
         self.density_scale, self.zoom = density_scale, upsample[0] * upsample[1]
-        self.peak_threshold, self.coarse_peaks = peak_threshold, coarse_peaks
+        self.peak_threshold, counting = peak_threshold, self.codec.quantity == "count"
+        self.coarse_peaks = [list(p) for p in coarse_peaks if counting and p[0] < len(in_channels)]
         self.meaning = {
             "quantity": self.codec.quantity,
             "density_scale": density_scale,
@@ -101,27 +103,16 @@ class SteererHead(nn.Module):
         with torch.autocast(maps[0].device.type, enabled=False):
             return self.criterion(maps, [target * self.density_scale for target in targets])
 
-    def predict(self, pyramid: Sequence[Tensor], grids: Sequence[Grid]) -> list[Prediction]:
-        """`grids` cover each sample without its padding, which adds to no total."""
-        counting = self.codec.quantity == "count"
-        coarse = [rule for rule in self.coarse_peaks if counting and rule[0] < len(pyramid)]
-        maps = self(pyramid, [0, *(level for level, _, _ in coarse)])
+    def each(self, pyramid: Sequence[Tensor]) -> list[tuple[Tensor, ...]]:
+        maps = self(pyramid, [0, *(level for level, _, _ in self.coarse_peaks)])
+        return list(zip(*(level.unbind() for level in maps)))
 
-        def unpadded(density: Tensor, grid: Grid, level: int) -> tuple[Tensor, Grid]:
-            grid = self.map_grid(grid, level)
-            return density[: grid.size[0], : grid.size[1]] / self.density_scale, grid
+    def arrays(self, output: Sequence[Tensor], size: tuple[int, int]) -> dict[str, Tensor]:
+        names = self.codec.field, *(f"level_{level}" for level, _, _ in self.coarse_peaks)
+        return {name: scaled / self.density_scale for name, scaled in zip(names, output)}
 
-        predictions = []
-        for grid, finest, *others in zip(grids, *maps):
-            fine = unpadded(finest, grid, 0)
-            prediction = self.codec.decode(*fine)
-            if counting:
-                points = self.codec.peaks(*fine, self.peak_threshold, 32)
-                for density, (level, block, apart) in zip(others, coarse):
-                    more = self.codec.peaks(
-                        *unpadded(density, grid, level), self.peak_threshold, block
-                    )
-                    points = np.concatenate([points, more[KDTree(points).query(more)[0] > apart]])
-                prediction.points = points
-            predictions.append(prediction)
-        return predictions
+    @property
+    def readout(self) -> Settings:
+        floor = {"threshold": self.peak_threshold, "lone_peak": self.codec.kernel_peak}
+        peaks = {"rule": "block", "block": 32, **floor}
+        return {"kind": "pyramid", "zoom": self.zoom, "peaks": peaks, "coarse": self.coarse_peaks}

@@ -11,7 +11,6 @@ from crowdtool.models.heads.density import DensityHead
 from crowdtool.models.layers import conv_relu
 from crowdtool.readout import TYPICAL_L
 from crowdtool.registry import MODELS
-from crowdtool.structures import Prediction
 
 
 @MODELS.register_module()
@@ -40,8 +39,7 @@ class VolumeBranchHead(DensityHead):
         error = F.l1_loss(self.litres(maps).sum((1, 2)), true_l) / TYPICAL_L
         return super().map_losses(maps, grid, labels) | {"loss_volume": self.volume_weight * error}
 
-    def decode(self, scaled: Tensor, grid: Grid) -> Prediction:
-        prediction = super().decode(scaled, grid)
-        litres = self.litres(scaled[None, : grid.size[0], : grid.size[1]])[0]
-        prediction.volume_density, prediction.volume_l = litres.cpu().numpy(), float(litres.sum())
-        return prediction
+    def arrays(self, output: Tensor, size: tuple[int, int]) -> dict[str, Tensor]:
+        # The convolutions must not see the padding.
+        litres = self.litres(output[None, : size[0], : size[1]])[0]
+        return super().arrays(output, size) | {"volume_density": litres}

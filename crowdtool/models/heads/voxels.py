@@ -11,15 +11,17 @@ from torch import Tensor, nn
 from crowdtool.geometry import Grid
 from crowdtool.models.codec import DensityCodec
 from crowdtool.models.fusion.sampler import GroundSampler
+from crowdtool.models.heads.base import MapArrayHead
 from crowdtool.models.layers import draw_weights
+from crowdtool.readout import Settings
 from crowdtool.registry import MODELS
-from crowdtool.structures import GroundPeople, Prediction
+from crowdtool.structures import GroundPeople
 
 _IMAGE_CELL_PX = 8
 
 
 @MODELS.register_module()
-class VoxelHead(nn.Module):
+class VoxelHead(MapArrayHead):
     """Each level of its input gives a volume half as fine as the last. The finest gives the count.
 
     Args:
@@ -127,8 +129,9 @@ class VoxelHead(nn.Module):
                 losses["loss_consistency"] = self.consistency * torch.stack(misses).mean()
         return losses
 
-    def decode(self, volume: Tensor, grid: Grid) -> Prediction:
-        return self.codec.decode(volume.sum(0) / self.density_scale, grid)
+    def arrays(self, output: Tensor, size: tuple[int, int]) -> dict[str, Tensor]:
+        return {"density": output.sum(0) / self.density_scale}
 
-    def predict(self, pyramid: Sequence[Tensor], grids: Sequence[Grid]) -> list[Prediction]:
-        return [self.decode(volume, grid) for volume, grid in zip(self(pyramid), grids)]
+    @property
+    def readout(self) -> Settings:
+        return {"kind": "density"}

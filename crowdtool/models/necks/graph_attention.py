@@ -13,8 +13,8 @@ from crowdtool.models.attention import (
     to_map,
     to_tokens,
 )
+from crowdtool.models.base import Penalised
 from crowdtool.models.layers import conv_relu
-from crowdtool.models.necks.chain import Penalised
 from crowdtool.registry import MODELS
 
 

@@ -14,7 +14,7 @@ from crowdtool.models.attention import (
     to_map,
     to_tokens,
 )
-from crowdtool.models.necks.chain import Penalised
+from crowdtool.models.base import Penalised
 from crowdtool.registry import MODELS
 
 

@@ -1,0 +1,90 @@
+"""A network on an image of any size: the choice of scale, and of tiles."""
+
+from collections.abc import Callable
+
+import cv2
+import numpy as np
+
+from crowdtool.geometry import Grid
+from crowdtool.readout.arrays import Arrays, Settings, kind_of, read
+from crowdtool.readout.tiles import join_tiles, tiled_maps, tiles
+from crowdtool.readout.watershed import distinct_people
+from crowdtool.structures import CrowdSample, Prediction
+
+Runtime = Callable[[np.ndarray], Arrays]  # one pass over (H, W, 3) RGB bytes
+
+TILE_PX, HALO_PX = 1280, 192  # multiples of Gauge's coarsest stride
+WHOLE_PX = 1920 * 1088  # Gauge does not tile an image up to this size
+SMALLEST_PX = 640 * 480  # nor shrink one below this
+FINER_MUST_ADD = 1.15
+LONGEST_PX = 2048  # other methods' papers shrink test images to this side
+
+
+def predict_image(
+    runtime: Runtime, image: np.ndarray, stride: int, readout: Settings, scale: float | None = None
+) -> Prediction:
+    """In the pixels of `image`, whatever `scale` it is resized by for the network.
+
+    Without a `scale`, Gauge finds the one that suits the people, and other models take that of
+    `predict_resized`.
+    """
+    if kind_of(readout) != "gauge":
+        return predict_resized(
+            lambda sample: _in_passes(runtime, sample.image, stride, readout),
+            CrowdSample(image),
+            scale,
+        )
+    if scale is None:
+        maps, grid = _at_best_scale(runtime, image, stride)
+    else:
+        maps, grid = _gauge_maps(runtime, image, stride, scale)
+    found = read({"maps": maps}, grid, readout)
+    found.points = np.minimum(found.columns["points"], np.array(image.shape[1::-1]) - 0.01)
+    return found
+
+
+def predict_resized(
+    predict: Callable[[CrowdSample], Prediction], sample: CrowdSample, scale: float | None = None
+) -> Prediction:
+    """In the pixels of `sample`, which is resized by `scale` or else shrunk to `LONGEST_PX`."""
+    scale = scale or min(1, LONGEST_PX / max(sample.size))
+    return predict(sample.resized(scale)).scaled(1 / scale)
+
+
+def _in_passes(runtime: Runtime, image: np.ndarray, stride: int, readout: Settings) -> Prediction:
+    size = image.shape[:2]
+    return join_tiles(
+        [
+            [read(runtime(image[tile.window]), tile.grid(stride), readout) for tile in row]
+            for row in tiles(size, readout.get("tile") or max(size))
+        ]
+    )
+
+
+def _gauge_maps(
+    runtime: Runtime, image: np.ndarray, stride: int, scale: float
+) -> tuple[np.ndarray, Grid]:
+    """The grid is in the pixels of `image`, whatever the `scale`."""
+    if scale != 1:
+        scale = max(scale, 1 / min(image.shape[:2]))
+        method = cv2.INTER_AREA if scale < 1 else cv2.INTER_LINEAR
+        image = cv2.resize(image, None, fx=scale, fy=scale, interpolation=method)
+    size = height, width = image.shape[:2]
+    side = TILE_PX if height * width > WHOLE_PX else max(size)
+    maps = tiled_maps(lambda *window: runtime(image[window])["maps"], size, side, HALO_PX, stride)
+    return maps, Grid((height / scale, width / scale), stride / scale)
+
+
+def _at_best_scale(runtime: Runtime, image: np.ndarray, stride: int) -> tuple[np.ndarray, Grid]:
+    """A large photograph may hold many tiny heads or a few huge ones, so each octave is tried.
+
+    Too coarse a scale merges heads, and too fine a one misses them. A finer scale wins only if it
+    tells clearly more of them apart.
+    """
+    octaves = max(int(np.log2(image.shape[0] * image.shape[1] / SMALLEST_PX) / 2), 0)
+    best, most = (np.empty(0), Grid((1, 1))), -1.0
+    for octave in range(octaves, -1, -1):
+        maps, grid = _gauge_maps(runtime, image, stride, 0.5**octave)
+        if (distinct := distinct_people(maps[0])) > most:
+            best, most = (maps, grid), FINER_MUST_ADD * distinct
+    return best
