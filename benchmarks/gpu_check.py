@@ -261,7 +261,7 @@ def main():
     checks |= {
         "body": check_body,
         "zoo": check_zoo,
-        "light_small": partial(check_rig_model, "light_small"),
+        "baseline_mobilenet_small": partial(check_rig_model, "baseline_mobilenet_small"),
     }
     checks |= {"gauge_multiview": partial(check_rig_model, "gauge_multiview")}
     checks |= {"baseline": partial(check_rig_model, "baseline")} if timed else {}

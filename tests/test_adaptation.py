@@ -9,7 +9,7 @@ import torch.nn.functional as F
 from crowdtool.datasets import AnthroposV, Mixed, SeededSampler
 from crowdtool.engine.checkpoints import read_checkpoint
 from crowdtool.engine.config import load_config
-from crowdtool.engine.config_files import packaged_configs
+from crowdtool.engine.config_files import find_config
 from crowdtool.errors import InputError
 from crowdtool.models import FlatDiscriminator
 from crowdtool.registry import MODELS
@@ -39,7 +39,10 @@ def test_the_papers_discriminator_has_its_size():
 
 def test_the_extractor_gets_the_discriminators_gradient_reversed():
     torch.manual_seed(0)
-    model, rng = MODELS.build(load_config("shb_unlabelled").model), np.random.default_rng(0)
+    model, rng = (
+        MODELS.build(load_config("adversarial_unlabelled_shb").model),
+        np.random.default_rng(0),
+    )
     batch = [
         CrowdSample(rng.integers(256, size=(64, 64, 3), dtype=np.uint8), target_domain=n > 0)
         for n in range(3)
@@ -100,7 +103,7 @@ def test_single_image_adaptation_runs_resumes_and_tests(tiny_dataset, tmp_path, 
     )
     config = tmp_path / "adapt.py"
     config.write_text(
-        f"_base_ = {str(packaged_configs()['adaptation/shb_adversarial'])!r}\n"
+        f"_base_ = {str(find_config('adversarial_shb'))!r}\n"
         "target = dict(_delete_=True, type='AnthroposV', target_domain=True)\n"
     )
     options = (
@@ -142,7 +145,7 @@ def test_multi_view_adaptation_trains_the_extractor_and_then_the_ground(
     first, second = tmp_path / "1/last.pth", tmp_path / "2/last.pth"
     cli(
         "train",
-        "terrace_extractor",
+        "adversarial_extractor_terrace",
         "--work-dir",
         first.parent,
         "--cfg-options",
@@ -153,7 +156,7 @@ def test_multi_view_adaptation_trains_the_extractor_and_then_the_ground(
     assert changed("gauge-multiview", first) == {"backbone", "neck", "image_head"}
     cli(
         "train",
-        "terrace_adversarial",
+        "adversarial_terrace",
         "--work-dir",
         second.parent,
         "--cfg-options",

@@ -95,11 +95,10 @@ def test_a_fusion_takes_any_views_or_says_that_it_cannot(method, rig):
 @pytest.mark.parametrize("method", ["mvdet", "shot", "svcw", "cvcs"])
 @torch.no_grad()
 def test_tiles_do_not_change_the_map(method, rig):
-    models = (
-        estimator(FUSIONS[method], HEADS[1] | {"dilations": (1,), "out_dilation": 1}, tile=t)
-        for t in (99, 4)
-    )
-    whole, tiled = (model.eval().test_step([rig])[0].prediction.density for model in models)
+    model = estimator(FUSIONS[method], HEADS[1] | {"dilations": (1,), "out_dilation": 1}).eval()
+    whole = model.test_step([rig])[0].prediction.density
+    model.tile = 4
+    tiled = model.test_step([rig])[0].prediction.density
     np.testing.assert_allclose(tiled, whole, atol=1e-4 * np.abs(whole).max())
 
 

@@ -14,7 +14,7 @@ from crowdtool.engine.validation_hooks import IntervalHook
 from crowdtool.geometry import Grid
 from crowdtool.models import GaugeHead
 from crowdtool.ops import splat_gaussians
-from crowdtool.readout import find_people, hills, read_out
+from crowdtool.readout import basins, find_people, read_out, seen_cells
 from crowdtool.registry import MODELS
 from crowdtool.structures import People
 
@@ -51,10 +51,10 @@ def test_people_of_any_size_are_found_to_a_fraction_of_a_cell():
     assert find_people(np.zeros((5, 5), np.float32)).shape == (0, 2)
 
 
-def test_a_hill_of_three_people_gives_three_points():
+def test_a_basin_of_three_people_gives_three_points():
     row = torch.tensor([[18.0, 18], [20, 20], [22, 22]])
     density = splat_gaussians(row, torch.ones(3), (40, 40), 1.6).numpy()
-    assert hills(density)[2].max() == 0
+    assert basins(density)[2].max() == 0
     np.testing.assert_allclose(np.sort(find_people(density), 0), row, atol=0.5)
     assert len(find_people(np.full((30, 30), 1e-3, np.float32), reach=3)) == 0  # a haze is no one
 
@@ -117,6 +117,7 @@ def test_views_may_come_in_any_number_and_order(tiny_rigs):
     model = build("gauge_multiview")
     torch.nn.init.normal_(model.head.amounts.weight, std=0.2)
     sample = SynMVCrowd(tiny_rigs, split="train", min_side_m=0, cell_m=0.25)[0]
+    sample = replace(sample, views=[view.resized(2) for view in sample.views])
 
     def predict(order):
         return model.test_step([replace(sample, views=[sample.views[i] for i in order])])[
@@ -126,9 +127,7 @@ def test_views_may_come_in_any_number_and_order(tiny_rigs):
     three, one = predict([0, 1, 2]), predict([1])
     np.testing.assert_allclose(predict([2, 0, 1]).density, three.density, rtol=1e-3, atol=1e-6)
     assert not np.allclose(one.density, three.density, rtol=1e-2)
-    assert np.array_equal(
-        one.seen, sample.cameras[1].sees(sample.ground.world_points_m([1.2]))[..., 0]
-    )
+    assert np.array_equal(one.seen, seen_cells(sample.cameras[1], sample.ground))
     assert (three.seen >= one.seen).all() and three.seen.sum() > one.seen.sum()
     model.tile = 30
     np.testing.assert_allclose(

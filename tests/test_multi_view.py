@@ -10,7 +10,7 @@ from scipy.spatial.distance import cdist
 from crowdtool.datasets import SynMVCrowd
 from crowdtool.engine.checkpoints import read_checkpoint
 from crowdtool.engine.config import load_config
-from crowdtool.engine.config_files import packaged_configs
+from crowdtool.engine.config_files import find_config
 from crowdtool.evaluation.matching import match_nearest
 from crowdtool.geometry import Grid
 from crowdtool.models import GroundProjection, MassPeaks, RelativePeaks, SpatialSelection
@@ -54,7 +54,7 @@ def test_parameters_match_the_official_baseline(golden):
 
 
 def test_tiles_do_not_change_the_map(sample):
-    model, maps = MODELS.build(load_config("light_small").model).eval(), []
+    model, maps = MODELS.build(load_config("baseline_mobilenet_small").model).eval(), []
     for model.tile in (1000, 7):
         with torch.no_grad():
             maps.append(model.test_step([sample])[0].prediction.density)
@@ -157,17 +157,24 @@ def test_pretrain_train_test_and_browse(tiny_rigs, tmp_path, cli):
     stage_one = "model.image_only=True", "default_hooks.checkpoint.metric=count/mae"
     config = tmp_path / "pretrain.py"
     config.write_text(
-        f"_base_ = {str(packaged_configs()['multiview/light_small'])!r}\n"
+        f"_base_ = {str(find_config('baseline_mobilenet_small'))!r}\n"
         "val_evaluator = test_evaluator = [dict(type='ViewCountMetric')]\n"
     )
     cli("train", config, "--work-dir", first := tmp_path / "2d", *options, *stage_one)
     cli("test", config, first / "best.pth", "--work-dir", first, *options, *stage_one)
-    cli("train", "light_small", "--work-dir", tmp_path, *options, f"load_from={first / 'best.pth'}")
+    cli(
+        "train",
+        "baseline_mobilenet_small",
+        "--work-dir",
+        tmp_path,
+        *options,
+        f"load_from={first / 'best.pth'}",
+    )
     steps = read_checkpoint(tmp_path / "best.pth")["state_dict"]["neck.blend.1.num_batches_tracked"]
     assert steps == 6  # both stages
     cli(
         "test",
-        "light_small",
+        "baseline_mobilenet_small",
         tmp_path / "best.pth",
         "--work-dir",
         tmp_path,
@@ -179,14 +186,14 @@ def test_pretrain_train_test_and_browse(tiny_rigs, tmp_path, cli):
     assert {"ground/recall", "count/rmse"} <= report["metrics"].keys()
     assert len(report["frames"]) == len(list((tmp_path / "shown").iterdir())) == 10
     assert "false alarms" in (tmp_path / "report.html").read_text()
-    cli("browse", "light_small", "--out", tmp_path / "seen", "--count", 1, *options)
+    cli("browse", "baseline_mobilenet_small", "--out", tmp_path / "seen", "--count", 1, *options)
     assert Image.open(tmp_path / "seen/train_000.jpg").width > 960
 
 
 def test_an_own_rig_needs_no_code(own_rig, tmp_path, cli):
     options = "--work-dir", tmp_path, "--cfg-options", f"data_root={own_rig}", *QUICK
-    cli("train", "light_own_rig", *options)
-    cli("test", "light_own_rig", tmp_path / "best.pth", *options)
+    cli("train", "baseline_mobilenet_own_rig", *options)
+    cli("test", "baseline_mobilenet_own_rig", tmp_path / "best.pth", *options)
     assert [
         f["true_count"] for f in json.loads((tmp_path / "report.json").read_text())["frames"]
     ] == [1, 0, 0]

@@ -15,11 +15,12 @@ from PIL import Image
 from scipy.spatial import KDTree
 
 from crowdtool import CrowdInferencer
-from crowdtool.apis import runtimes, scales
+from crowdtool.apis import runtimes
 from crowdtool.datasets import RenderedImages, RenderedRigs, ShanghaiTech
 from crowdtool.errors import InputError
 from crowdtool.evaluation.matching import match_nearest
 from crowdtool.io.images import as_rgb, read_image
+from crowdtool.readout import images
 
 
 @pytest.fixture(scope="module")
@@ -155,8 +156,8 @@ def test_torch_and_onnx_runtime_agree(gauge, crowd):
 def test_no_one_is_counted_twice_at_a_seam(crowd, monkeypatch):
     inferencer, mosaic = CrowdInferencer(scale=1), np.tile(crowd.image, (3, 2, 1))[:750, :701]
     [whole] = inferencer(mosaic)
-    monkeypatch.setattr(scales, "WHOLE_PX", 0)
-    monkeypatch.setattr(scales, "TILE_PX", 160)
+    monkeypatch.setattr(images, "WHOLE_PX", 0)
+    monkeypatch.setattr(images, "TILE_PX", 160)
     [tiled] = inferencer(mosaic)
     assert (
         tiled.count == pytest.approx(whole.count, rel=0.005)
@@ -281,8 +282,8 @@ def test_pixels_that_are_not_square_give_the_same_people(rig, tmp_path):
         )
     (tmp_path / "rig.yaml").write_text(yaml.safe_dump(content))
     views = []
-    step = inferencer._model.test_step
-    inferencer._model.test_step = lambda batch: views.extend(batch[0].views) or step(batch)
+    step = inferencer.network.test_step
+    inferencer.network.test_step = lambda batch: views.extend(batch[0].views) or step(batch)
     [wide] = inferencer(tmp_path)
     for view in views:
         assert view.camera.intrinsics[0, 0] == pytest.approx(view.camera.intrinsics[1, 1], rel=0.01)

@@ -15,8 +15,8 @@ from PIL import Image
 from crowdtool import CrowdInferencer
 from crowdtool.apis import outputs
 from crowdtool.cli import main
-from crowdtool.engine.weights import read_weights, write_weights
 from crowdtool.errors import InputError
+from crowdtool.io.weights import read_weights, write_weights
 
 COMMAND = sys.executable, "-m", "crowdtool", "predict"
 posix = pytest.mark.skipif(os.name != "posix", reason="needs POSIX pipes, limits and names")

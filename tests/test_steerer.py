@@ -13,6 +13,7 @@ from crowdtool.geometry import Grid
 from crowdtool.models import DensityCodec, SelectiveInheritanceLoss, TimmPyramid
 from crowdtool.models.layers import conv_bn_relu
 from crowdtool.models.losses.selective_inheritance import region_scores, selective_inheritance_loss
+from crowdtool.readout.peaks import block_peaks
 from crowdtool.registry import MODELS
 from crowdtool.structures import CrowdSample, People
 
@@ -121,8 +122,12 @@ def test_points_survive_a_round_trip():
     heads = [(10.5, 10.5), (80.5, 20.5), (40.5, 50.5)]
     (density,) = codec.encode([sample(heads).people], [grid], "cpu")
     assert codec.kernel_peak == pytest.approx(0.011260, abs=1e-6)
-    np.testing.assert_array_equal(codec.peaks(density[0], grid, 0.2, 32), heads)
-    assert len(codec.peaks(0.15 * density[0], grid, 0.2, 32)) == 0
+    whole, faint = (
+        block_peaks(share * density[0].numpy(), grid, 0.2, 32, codec.kernel_peak)[0]
+        for share in (1, 0.15)
+    )
+    np.testing.assert_array_equal(whole, heads)
+    assert len(faint) == 0
 
 
 def test_coarse_peaks_join_only_far_from_kept_points(monkeypatch):

@@ -41,7 +41,7 @@ def sentence(record: Record) -> str:
         if name in record
     ]
     if "seen_share" in record:
-        parts.append(f"on the {record['seen_share']:.0%} of the ground in view")
+        parts.append(f"with {record['seen_share']:.0%} of the ground seen")
     frame = f" frame {record['frame']}" if "frame" in record else ""
     return f"{record['source']}{frame}: {', '.join(parts)}"
 

@@ -20,6 +20,8 @@ from crowdtool.plugins import refuse_upstream
 from crowdtool.registry import MODELS
 from crowdtool.structures import CrowdSample, Prediction
 
+_PERSON = 0  # the class of people, as in COCO. Other classes' boxes are dropped
+
 
 def _build(config: Any) -> Any:
     with DefaultScope.overwrite_default_scope("mmdet"):
@@ -71,7 +73,6 @@ class MMDetDetector(nn.Module):
         changes: to its `model`, as nested dicts.
         checkpoint_path: a file or URL of weights for all of it, read when training starts.
         frozen: it does not train.
-        person: the class of people. Other classes' boxes are dropped.
         threshold: the score that a box needs. None chooses it on validation.
     """
 
@@ -81,7 +82,6 @@ class MMDetDetector(nn.Module):
         changes: dict[str, Any] | None = None,
         checkpoint_path: str | None = None,
         frozen: bool = False,
-        person: int = 0,
         threshold: float | None = None,
     ) -> None:
         super().__init__()
@@ -92,7 +92,7 @@ class MMDetDetector(nn.Module):
             config = (get_config if "::" in mmdet_config else Config.fromfile)(mmdet_config)
         config.merge_from_dict({"model": changes or {}})
         self.net = _build(config.model).requires_grad_(not frozen)
-        self.checkpoint_path, self.frozen, self.person = checkpoint_path, frozen, person
+        self.checkpoint_path, self.frozen = checkpoint_path, frozen
         self.threshold = Threshold(threshold, 0.3)
 
     def init_weights(self) -> None:
@@ -121,7 +121,7 @@ class MMDetDetector(nn.Module):
                 raise InputError("The detector needs a dataset with boxes; see docs/model-zoo.md.")
             packed.gt_instances = InstanceData(
                 bboxes=torch.tensor(boxes.reshape(-1, 4), dtype=torch.float32),
-                labels=torch.full((len(boxes),), self.person),
+                labels=torch.full((len(boxes),), _PERSON),
             )
         return packed
 
@@ -143,7 +143,7 @@ class MMDetDetector(nn.Module):
         ]
 
     def _people(self, found: Any) -> Prediction:
-        found = found[(found.labels == self.person) & (found.scores > self.threshold.value)].numpy()
+        found = found[(found.labels == _PERSON) & (found.scores > self.threshold.value)].numpy()
         boxes = found.bboxes.reshape(-1, 2, 2)
         heads = boxes[:, 0] + np.ptp(boxes, axis=1) * (0.5, 0.07)
         return Prediction.of_points(heads, scores=found.scores, box_px=boxes)

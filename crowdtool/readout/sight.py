@@ -1,6 +1,6 @@
 """The one rule for which cells of the ground count as seen."""
 
-from collections.abc import Hashable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import lru_cache
 
@@ -33,18 +33,18 @@ def seen_cells(
     return seen
 
 
-def camera_key(camera: Camera) -> Hashable:
+def camera_key(camera: Camera) -> tuple:
     """Equal for cameras that see alike. What is worked out for a fixed rig is kept under it."""
     return camera.matrix.tobytes(), camera.size, camera.lens
 
 
-def grid_key(grid: Grid) -> Hashable:
+def grid_key(grid: Grid) -> tuple:
     return grid.size, grid.cell, tuple(grid.origin), np.asarray(grid.elevation_m).tobytes()
 
 
 @dataclass(frozen=True)
 class _Rig:
-    key: Hashable
+    key: tuple
     cameras: Sequence[Camera] = field(compare=False)
     ground: Grid = field(compare=False)
 

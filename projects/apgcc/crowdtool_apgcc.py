@@ -13,7 +13,8 @@ from torch import Tensor, nn
 from crowdtool.geometry import Grid
 from crowdtool.models.heads.points import ANCHORS, PointHead, anchor_points, favour_background
 from crowdtool.models.layers import cell_centres, conv_bn_relu, draw_weights
-from crowdtool.models.losses.point_set import Proposals
+from crowdtool.models.losses.combined import LossConfig, build_loss
+from crowdtool.models.losses.point_set import PointSetLoss, Proposals
 from crowdtool.registry import MODELS
 
 
@@ -69,7 +70,7 @@ class GuidedPointHead(PointHead):
     def __init__(
         self,
         in_channels: Sequence[int],
-        loss: dict[str, Any],
+        loss: LossConfig,
         widths: Sequence[int] = (1024, 512, 256, 256),
         reach: float = 12.5,
         guidance: float = 0.2,
@@ -78,7 +79,7 @@ class GuidedPointHead(PointHead):
         threshold: float | None = 0.5,
     ) -> None:
         super().__init__(threshold)
-        self.criterion, self.reach, self.meaning = MODELS.build(loss), reach, {"reach": reach}
+        self.criterion, self.reach, self.meaning = build_loss(loss), reach, {"reach": reach}
         self.guidance, self.near, self.far = guidance, near, far
         rates = torch.kron(torch.eye(2), torch.logspace(0, 6, 8, base=2)[:, None])
         self.rates = nn.ParameterList(rates.clone() for _ in in_channels)
@@ -142,6 +143,7 @@ class GuidedPointHead(PointHead):
             logits[answers], positive.float(), reduction="sum"
         )
         misses = (offsets[answers] * grid.cell + away * positive[:, None]).square().sum()
-        guided = 2 * (classes + self.criterion.point_weight * misses) / max(len(heads), 1)
+        matcher = next(part for part in self.criterion.modules() if isinstance(part, PointSetLoss))
+        guided = 2 * (classes + matcher.point_weight * misses) / max(len(heads), 1)
         losses = self.criterion(self.on_grid(found, grid), truths)
         return losses | {"loss_guidance": self.guidance * guided}

@@ -55,10 +55,12 @@ class MultiViewEstimator(Estimator):
         image_head: an extra head on each view, whose loss weighs `image_weight`.
         image_only: train and run only as far as the image head, to pre-train the extractor.
         frozen_extractor: train only what follows the backbone and the neck.
-        tile: the ground is predicted in squares of this many cells, which bounds the memory.
-            They overlap by the reach of the convolutions, so the result does not depend on it.
-            A model that attends or normalises across the ground predicts all of it at once.
     """
+
+    # The ground is predicted in squares of this many cells, which bounds the memory. They overlap
+    # by the reach of the convolutions, so the result does not depend on it. A model that attends
+    # or normalises across the ground predicts all of it at once.
+    tile = 200
 
     def __init__(
         self,
@@ -73,14 +75,13 @@ class MultiViewEstimator(Estimator):
         image_weight: float = 1.0,
         image_only: bool = False,
         frozen_extractor: bool = False,
-        tile: int = 200,
         data_preprocessor: dict[str, Any] | None = None,
         bn_momentum: float | None = None,
     ) -> None:
         super().__init__(data_preprocessor)
         if image_only and not image_head:
             raise InputError("image_only needs an image_head.")
-        self.image_weight, self.image_only, self.tile = image_weight, image_only, tile
+        self.image_weight, self.image_only = image_weight, image_only
         self.build_extractor(backbone, neck)
         if image_scales > 1:
             self.feature_channels = [self.feature_channels[0]] * image_scales

@@ -19,12 +19,11 @@ class CameraSelection(GroundProjection):
 
     Args:
         width: of the small network that corrects the log of each camera's distance.
-        noise: in training, a view of noise joins, with this share of the features' deviation.
     """
 
-    def __init__(self, width: int = 16, noise: float = 0.5, **options: Any) -> None:
+    def __init__(self, width: int = 16, **options: Any) -> None:
         super().__init__(**options)
-        self.noise, self.correct = noise, conv_stack(1, width)
+        self.correct = conv_stack(1, width)
         draw_weights(self.correct[-1], 0.0)
 
     def forward(
@@ -35,8 +34,8 @@ class CameraSelection(GroundProjection):
         far = (far + self.correct(far[:, None])[:, 0])[..., None]
         weights = (-(far - far.where(seen, 20).amin(0)).square()).exp() * seen
         weights = weights / weights.sum(0).clamp(min=1e-6)
-        lifted = fold(self.sampler(pyramid[0], stride, cameras, grid, self.reduce, weights)[0])
-        if self.training and self.noise:
-            deviation = self.noise * lifted.detach().std()
+        lifted = fold(self.sampler(pyramid[0], stride, cameras, grid, "max", weights)[0])
+        if self.training:  # a view of noise joins the maximum
+            deviation = 0.5 * lifted.detach().std()
             lifted = torch.maximum(lifted, deviation * torch.randn_like(lifted))
         return [self.merge(lifted)]

@@ -1,10 +1,9 @@
-"""Fusion by a maximum, mean or sum over any number of views."""
+"""Fusion by a maximum over any number of views."""
 
 from collections.abc import Sequence
 
 from torch import Tensor, nn
 
-from crowdtool.errors import check_choice
 from crowdtool.geometry import Camera, Grid
 from crowdtool.models.fusion.sampler import GroundSampler, fold
 from crowdtool.registry import MODELS
@@ -12,7 +11,7 @@ from crowdtool.registry import MODELS
 
 @MODELS.register_module()
 class GroundProjection(nn.Module):
-    """Samples every view at `heights_m` above each cell, reduces over views, and merges."""
+    """Samples every view at `heights_m` above each cell, takes the maximum, and merges."""
 
     local = True
 
@@ -21,15 +20,13 @@ class GroundProjection(nn.Module):
         in_channels: Sequence[int],
         channels: int = 512,
         heights_m: Sequence[float] = (1.75,),
-        reduce: str = "max",
     ) -> None:
         super().__init__()
         self.channels, self.sampler = (channels,), GroundSampler(heights_m)
-        self.reduce = check_choice("reduce", reduce, ("max", "mean", "sum"))
         self.merge = nn.Conv2d(in_channels[0] * len(heights_m), channels, 3, padding=1)
-        self.meaning = {"heights_m": list(heights_m), "reduce": reduce}
+        self.meaning = {"heights_m": list(heights_m), "reduce": "max"}
 
     def forward(
         self, pyramid: Sequence[Tensor], stride: int, cameras: Sequence[Camera], grid: Grid
     ) -> list[Tensor]:
-        return [self.merge(fold(self.sampler(pyramid[0], stride, cameras, grid, self.reduce)[0]))]
+        return [self.merge(fold(self.sampler(pyramid[0], stride, cameras, grid, "max")[0]))]

@@ -28,7 +28,8 @@ class FlatDiscriminator(nn.Sequential):
 class PatchDiscriminator(nn.Sequential):
     """One verdict for each patch of a map of any size."""
 
-    def __init__(self, in_channels: Sequence[int], width: int = 32) -> None:
+    def __init__(self, in_channels: Sequence[int]) -> None:
+        width = 32
         super().__init__(
             nn.Conv2d(in_channels[0], width, 3, 2, 1),
             nn.LeakyReLU(0.2),

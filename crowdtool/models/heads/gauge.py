@@ -12,11 +12,12 @@ from crowdtool.geometry import Grid
 from crowdtool.models.codec import DensityCodec
 from crowdtool.models.heads.base import MapArrayHead
 from crowdtool.models.layers import conv_relu
-from crowdtool.models.losses.selective_inheritance import poisson_deviance
+from crowdtool.models.losses.base import poisson_deviance
 from crowdtool.readout import TYPICAL_L, Settings, spread
 from crowdtool.registry import MODELS
 
 _NOTHING = 2e-5  # people per cell. Below it a cell is empty, so a huge blank image counts no one.
+_BLOCK_CELLS = 16  # the side of the blocks whose totals are supervised too
 
 
 def _block_error(excess: Tensor, side: int) -> Tensor:
@@ -34,7 +35,6 @@ class GaugeHead(MapArrayHead):
     Args:
         width, dilations: of the 3 x 3 convolutions.
         sigma: of the target's Gaussian, in cells.
-        block_cells: the side of the blocks whose totals are supervised too.
         peaks: settings of `readout.find_people`.
     """
 
@@ -46,15 +46,10 @@ class GaugeHead(MapArrayHead):
         width: int = 24,
         dilations: Sequence[int] = (1,),
         sigma: float = 1.0,
-        block_cells: int = 16,
         peaks: dict[str, float] | None = None,
     ) -> None:
         super().__init__()
-        self.codec, self.block_cells, self.peaks = (
-            DensityCodec("count", sigma),
-            block_cells,
-            dict(peaks or {}),
-        )
+        self.codec, self.peaks = DensityCodec("count", sigma), dict(peaks or {})
         self.meaning = {"dilations": list(dilations)}
         self.layers = nn.ModuleList(
             conv_relu(width if n else in_channels[0], width, 3, d) for n, d in enumerate(dilations)
@@ -118,11 +113,11 @@ class GaugeHead(MapArrayHead):
             sizes = poisson_deviance(true_people * size, true_carried)
             terms = {
                 "people": weight * poisson_deviance(people, true_people).sum((1, 2)),
-                "count": weight * 0.5 * _block_error(excess[0], self.block_cells),
+                "count": weight * 0.5 * _block_error(excess[0], _BLOCK_CELLS),
                 "litres": weight
                 * weighed
                 * (4 * sizes + poisson_deviance(headless, true_headless)).sum((1, 2)),
-                "volume": weight * weighed * 0.5 * _block_error(excess[1], 2 * self.block_cells),
+                "volume": weight * weighed * 0.5 * _block_error(excess[1], 2 * _BLOCK_CELLS),
                 "uncertainty": 0.1 * (count_nll + weighed * volume_nll),
             }
             return {f"loss_{name}": term.mean() for name, term in terms.items()}

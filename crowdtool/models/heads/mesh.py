@@ -56,21 +56,22 @@ class CliffRegressor(nn.Module):
         box_vector: "cliff" scales the box as CLIFF does; "plain" only divides by the focal length.
     """
 
+    steps = 3
+
     def __init__(
         self,
         in_channels: Sequence[int],
         num_betas: int,
         features: int | None = None,
         width: int = 1024,
-        steps: int = 3,
         joints: int = 24,
         dropout: float = 0.5,
         box_vector: str = "cliff",
     ) -> None:
         super().__init__()
-        self.steps, self.joints, self.size = steps, joints, 6 * joints + num_betas + 3
+        self.joints, self.size = joints, 6 * joints + num_betas + 3
         self.as_cliff = check_choice("box_vector", box_vector, ("cliff", "plain")) == "cliff"
-        self.meaning = {"steps": steps, "box_vector": box_vector}
+        self.meaning = {"steps": self.steps, "box_vector": box_vector}
         inputs = sum(in_channels)
         self.widen = (
             nn.Sequential(nn.Linear(inputs, features), nn.ReLU()) if features else nn.Identity()
@@ -122,7 +123,6 @@ class RefitRegressor(nn.Module):
         memory: int = 32,
         steps: int = 5,
         window: int = 7,
-        marker_dropout: float = 0.25,
     ) -> None:
         super().__init__()
         self.steps, self.window, self.parts = steps, window, len(JOINTS) + 2
@@ -130,7 +130,7 @@ class RefitRegressor(nn.Module):
         size = 6 * len(JOINTS) + num_betas + 3
         self.maps = nn.Conv2d(in_channels[0], MARKERS, 3, 1, 1)
         self.start = mlp(sum(in_channels) + 3, width, size + self.parts * memory)
-        self.feedback, self.dropout = nn.Linear(window**2, 5), nn.Dropout1d(marker_dropout)
+        self.feedback, self.dropout = nn.Linear(window**2, 5), nn.Dropout1d(0.25)
         self.gather = nn.Sequential(nn.Linear(5 * MARKERS + size + 3, width), nn.ReLU())
         self.from_input = nn.Linear(width, self.parts * 3 * memory)
         self.from_memory = _ManyLinear(self.parts, memory, 3 * memory)

@@ -15,6 +15,10 @@ from crowdtool.readout import Settings
 from crowdtool.registry import MODELS
 from crowdtool.structures import People
 
+# Level, block side in cells, and distance in the grid's unit. A peak of one of these levels is
+# added where no point found so far lies within that distance.
+_COARSE_PEAKS = ((2, 32, 32.0), (3, 16, 64.0))
+
 
 @MODELS.register_module()
 class SteererHead(ArrayHead):
@@ -29,8 +33,6 @@ class SteererHead(ArrayHead):
         softplus: in place of the last ReLU, for a loss that needs positive maps.
         density_scale: maps are multiplied by this inside the head, to train at a useful size.
         peak_threshold: see `readout.peaks.block_peaks`. Counting heads also return points.
-        coarse_peaks: (level, block side in cells, distance in the grid's unit). Peaks of these
-            levels are added where no point found so far lies within that distance.
     """
 
     def __init__(
@@ -44,13 +46,12 @@ class SteererHead(ArrayHead):
         softplus: bool = False,
         density_scale: float = 100.0,
         peak_threshold: float = 0.2,
-        coarse_peaks: Sequence[tuple[int, int, float]] = ((2, 32, 32.0), (3, 16, 64.0)),
     ) -> None:
         super().__init__()
         self.codec, self.criterion = MODELS.build(codec), build_loss(loss)
         self.density_scale, self.zoom = density_scale, upsample[0] * upsample[1]
         self.peak_threshold, counting = peak_threshold, self.codec.quantity == "count"
-        self.coarse_peaks = [list(p) for p in coarse_peaks if counting and p[0] < len(in_channels)]
+        self.coarse_peaks = [list(p) for p in _COARSE_PEAKS if counting and p[0] < len(in_channels)]
         self.meaning = {
             "quantity": self.codec.quantity,
             "density_scale": density_scale,

@@ -17,16 +17,15 @@ from crowdtool.registry import MODELS
 class VolumeBranchHead(DensityHead):
     """Three convolutions on the map give litres per person, so the total grows with the area.
 
-    `volume_weight` is that of an L1 loss on the total, in typical people.
+    They learn from an L1 loss on the total, in typical people.
     """
 
-    def __init__(self, branch_width: int = 16, volume_weight: float = 1.0, **options: Any) -> None:
+    def __init__(self, **options: Any) -> None:
         super().__init__(**options)
-        self.volume_weight = volume_weight
         self.branch = nn.Sequential(
-            conv_relu(1, branch_width, 3),
-            conv_relu(branch_width, branch_width, 3, 2),
-            nn.Conv2d(branch_width, 1, 1),
+            conv_relu(1, 16, 3),
+            conv_relu(16, 16, 3, 2),
+            nn.Conv2d(16, 1, 1),
         )
 
     def litres(self, maps: Tensor) -> Tensor:
@@ -37,7 +36,7 @@ class VolumeBranchHead(DensityHead):
     def map_losses(self, maps: Tensor, grid: Grid, labels: Sequence[Any]) -> dict[str, Tensor]:
         true_l = maps.new_tensor([p.weighted_points("part_volume")[1].sum() for p in labels])
         error = F.l1_loss(self.litres(maps).sum((1, 2)), true_l) / TYPICAL_L
-        return super().map_losses(maps, grid, labels) | {"loss_volume": self.volume_weight * error}
+        return super().map_losses(maps, grid, labels) | {"loss_volume": error}
 
     def arrays(self, output: Tensor, size: tuple[int, int]) -> dict[str, Tensor]:
         # The convolutions must not see the padding.

@@ -18,6 +18,7 @@ from crowdtool.registry import MODELS
 from crowdtool.structures import GroundPeople
 
 _IMAGE_CELL_PX = 8
+_DECAY = 0.3  # each volume's loss weighs this times that of the finer one
 
 
 @MODELS.register_module()
@@ -28,7 +29,6 @@ class VoxelHead(MapArrayHead):
         levels, top_m: the finest volume has this many layers, from the ground up to that height.
         sigma: along the ground, in each volume's own cells. Upwards it is 0.2 m, or half a layer.
         beta: of a smooth L1 loss; None is squared error.
-        decay: each volume weighs this times the finer one.
         consistency: weighs 3DCounting's loss that, from each camera, the volume covers the heads.
     """
 
@@ -40,7 +40,6 @@ class VoxelHead(MapArrayHead):
         sigma: float = 3.0,
         density_scale: float = 100.0,
         beta: float | None = None,
-        decay: float = 0.3,
         consistency: float = 0.0,
     ) -> None:
         super().__init__()
@@ -49,7 +48,7 @@ class VoxelHead(MapArrayHead):
             top_m,
             density_scale,
         )
-        self.beta, self.decay, self.consistency = beta, decay, consistency
+        self.beta, self.consistency = beta, consistency
         self.meaning, self.sampler = (
             {"density_scale": density_scale},
             GroundSampler(self._heights_m(levels).tolist()),
@@ -108,7 +107,7 @@ class VoxelHead(MapArrayHead):
         self, pyramid: Sequence[Tensor], grid: Grid, labels: Sequence[Any]
     ) -> dict[str, Tensor]:
         volumes = [layer(x).float() for layer, x in zip(self.outputs, pyramid)]
-        weights, losses = self.decay ** np.arange(len(volumes)), {}
+        weights, losses = _DECAY ** np.arange(len(volumes)), {}
         with torch.autocast(volumes[0].device.type, enabled=False):
             targets = [
                 self._target(labels, grid.with_cell(grid.cell * 2**n), v)

@@ -17,6 +17,9 @@ from crowdtool.models.base import Penalised
 from crowdtool.models.layers import conv_relu
 from crowdtool.registry import MODELS
 
+_NEIGHBOURS = 0.3  # the share of the tokens that each one links to
+_EVENNESS = 0.1  # the weight of the loss on the attention's variance
+
 
 @torch.no_grad()
 def centrality(tokens: Tensor, share: float, levels: int) -> Tensor:
@@ -47,40 +50,31 @@ class _Layer(nn.Module):
 
 @MODELS.register_module()
 class GraphAttention(nn.Module):
-    """
-    Args:
-        neighbours: the share of the tokens that each one links to.
-        evenness: weighs the loss on the variance of attention over the keys.
-    """
+    """Two layers, and a loss on the variance of their attention over the keys."""
 
     def __init__(
         self,
         in_channels: Sequence[int],
-        layers: int = 2,
         heads: int = 8,
         hidden: int = 2048,
         dropout: float = 0.1,
-        neighbours: float = 0.3,
-        evenness: float = 0.1,
     ) -> None:
         super().__init__()
-        width, self.neighbours, self.evenness = in_channels[0], neighbours, evenness
+        width = in_channels[0]
         self.channels, self.ranks = (width,), nn.Embedding(18, width)
         self.traits = nn.Sequential(
             conv_relu(width, width // 2, 3), nn.Conv2d(width // 2, heads, 3, 1, 1), nn.Sigmoid()
         )
-        self.layers = nn.ModuleList(_Layer(width, heads, hidden, dropout) for _ in range(layers))
+        self.layers = nn.ModuleList(_Layer(width, heads, hidden, dropout) for _ in range(2))
         nn.init.normal_(self.ranks.weight, std=0.02)
 
     def forward(self, pyramid: Sequence[Tensor]) -> Penalised:
         tokens, traits, variances = to_tokens(pyramid[0]), self.traits(pyramid[0]).flatten(2), []
         edges = (traits[..., None] - traits[:, :, None]).abs()
         for layer in self.layers:
-            rank = centrality(tokens, self.neighbours, self.ranks.num_embeddings)
+            rank = centrality(tokens, _NEIGHBOURS, self.ranks.num_embeddings)
             tokens, attention = layer(tokens, tokens + self.ranks(rank), edges)
             if self.training:
                 variances.append(attention.float().var(-1, correction=0).sum() / len(tokens))
-        losses = (
-            {"loss_evenness": self.evenness * torch.stack(variances).sum()} if variances else {}
-        )
+        losses = {"loss_evenness": _EVENNESS * torch.stack(variances).sum()} if variances else {}
         return Penalised([to_map(tokens, pyramid[0])], losses)
