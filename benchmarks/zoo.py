@@ -23,27 +23,31 @@ from crowdtool.registry import DATASETS, MODELS
 PROJECTS = Path(__file__).parents[1] / "projects"
 COUNTERS = "mcnn csrnet bayesian dm_count noisycc gloss man gramformer freelunch p2pnet cltr"
 LOCALIZERS = "mvdet shot mvdetr 3drom svcw mvot tracktacular earlybird baseline gauge"
-MESHES = [f"{name}_light" for name in ("cliff", "bedlam_cliff", "refit")]
+MESHES = [f"{name}_light_demo" for name in ("cliff", "bedlam_cliff", "refit")]
+TRUE_BOXES, NO_SELECTION = "model.true_boxes=True", "model.view_neck=None"
+# A row is a config, and then any overrides.
 FAMILIES = {
-    "counting": [f"{name}_light_shb" for name in [*COUNTERS.split(), "steerer", "gauge"]]
-    + [f"{PROJECTS}/{name}/configs/{name}_light_shb.py" for name in ("pet", "apgcc")],
-    "volume": [*MESHES, *(f"{name}_true_boxes" for name in MESHES), "bayesian_count_x_mean_light"]
-    + [f"{name}_volume_light" for name in ("bayesian", "p2pnet", "man", "gauge")]
-    + ["steerer_v_light"],
-    "terrace": [f"{name}_light_terrace" for name in LOCALIZERS.split()],
+    "counting": [[f"{name}_light_shb"] for name in [*COUNTERS.split(), "steerer", "gauge"]]
+    + [[f"{PROJECTS}/{name}/configs/{name}_light_shb.py"] for name in ("pet", "apgcc")],
+    "volume": [[name, *boxes] for name in MESHES for boxes in ([], [TRUE_BOXES])]
+    + [[f"{name}_volume_light_demo"] for name in ("bayesian", "p2pnet", "man", "gauge")]
+    + [["bayesian_count_x_mean_light_demo"], ["steerer_v_light_demo"]],
+    "terrace": [[f"{name}_light_terrace"] for name in LOCALIZERS.split()],
     "rigs": [
-        f"{name}_light_small"
+        [f"{name}_light_small"]
         for name in f"{LOCALIZERS} mvms mvmsr cvcs_backbone cvcs 3dcounting countformer".split()
     ],
-    "steerer_v": [
-        *("steerer_v", "steerer_v_light_squared", "steerer_head_light"),
-        *("count_x_mean_light", "gauge_light_demo"),
-    ],
+    "steerer_v": [["steerer_v"], ["steerer_v_light_squared_demo"]]
+    + [[f"{name}_light_demo"] for name in ("steerer_head", "count_x_mean", "gauge")],
     "baseline": [
-        f"light_small{name}" for name in ("", "_no_selection", "_mse", "_mse_no_selection")
-    ]
-    + ["gauge_light_rig_small"],
+        ["baseline_mobilenet_small"],
+        ["baseline_mobilenet_small", NO_SELECTION],
+        ["baseline_mobilenet_mse_small"],
+        ["baseline_mobilenet_mse_small", NO_SELECTION, "optim_wrapper.optimizer.lr=2e-3"],
+        ["gauge_mobilenet_small"],
+    ],
 }
+SUFFIXES = {TRUE_BOXES: "_true_boxes", NO_SELECTION: "_no_selection"}
 
 
 def crowdtool(*args):
@@ -69,17 +73,19 @@ if __name__ == "__main__":
     parser.add_argument("--out", type=Path, default=Path("work_dirs"))
     add_assignments(parser, "--cfg-options", "for every config")
     args = parser.parse_args()
-    options = ["--cfg-options", *map("=".join, args.cfg_options)] if args.cfg_options else []
-    folders = [args.out / Path(name).stem for name in FAMILIES[args.family]]
+    folders = []
     torch.set_num_threads(1)
-    for name, folder in zip(FAMILIES[args.family], folders):
-        best = args.out / folder.name.removesuffix("_true_boxes") / "best.pth"
+    for name, *overrides in FAMILIES[args.family]:
+        pairs = [override.split("=") for override in overrides] + args.cfg_options
+        options = ["--cfg-options", *map("=".join, pairs)] if pairs else []
+        folder = args.out / "".join([Path(name).stem, *(SUFFIXES.get(o, "") for o in overrides)])
+        folders.append(folder)
+        best = args.out / folder.name.removesuffix(SUFFIXES[TRUE_BOXES]) / "best.pth"
+        # As the documented figures were measured.
+        amp = [] if args.family == "baseline" or name == "steerer_v" else ["--amp"]
         if not (folder / "report.json").exists():
             if best.parent == folder:
-                crowdtool("train", name, "--amp", "--resume", "--work-dir", folder, *options)
+                crowdtool("train", name, *amp, "--resume", "--work-dir", folder, *options)
             crowdtool("test", name, best, "--work-dir", folder, *options)
-        print(
-            f"{folder.name}: {time_ms(name, best, parse_assignments(args.cfg_options)):.0f} ms",
-            flush=True,
-        )
+        print(f"{folder.name}: {time_ms(name, best, parse_assignments(pairs)):.0f} ms", flush=True)
     crowdtool("report", *folders, "--out", args.out / args.family)

@@ -69,14 +69,14 @@ def test_every_config_trains_and_predicts(name, images, tiny_rigs):
             assert measure_cost(model, partial(model.test_step, batch[:1]))["flops"] > 0
     result = result.views[0] if getattr(estimator, "image_only", False) else result
     found = result.prediction
-    if found.density is None:
+    if found.heat is None:
         assert found.count == len(found.points)
         return
     # Padding is cropped before the map is summed.
     grid = Grid(result.size, found.cell) if isinstance(result, CrowdSample) else result.ground
-    assert found.density.shape == grid.size
+    assert found.heat.shape == grid.size
     total = found.volume_l if found.count is None else found.count
-    assert total == pytest.approx(found.density.sum(), rel=1e-4, abs=1e-5)
+    assert total == pytest.approx(found.heat.sum(), rel=1e-4, abs=1e-5)
 
 
 LIGHT = [

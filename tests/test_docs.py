@@ -8,13 +8,13 @@ import pytest
 
 from crowdtool.cli import build_parser
 from crowdtool.cli.options import read_config
-from crowdtool.engine.config_files import find_config
 from crowdtool.monitoring.site import read_site
 
 ROOT = Path(__file__).parents[1]
 PAGES = [
     *ROOT.glob("*.md"),
     *ROOT.glob("docs/*.md"),
+    *ROOT.glob("configs/**/*.md"),
     *ROOT.glob("projects/*/*.md"),
     *ROOT.glob("crowdtool/weights/*.md"),
 ]
@@ -47,15 +47,6 @@ def test_a_pages_commands_and_links(page, monkeypatch):
         assert anchor in [re.sub(r"[^\w -]", "", h.lower()).replace(" ", "-") for h in headings], (
             target
         )
-
-
-def test_the_model_zoos_configs_exist():
-    names = re.findall(
-        r"^\|[^|]*\| `([\w/.]+)`", (ROOT / "docs/model-zoo.md").read_text("utf-8"), re.MULTILINE
-    )
-    assert len(names) > 30 and all(
-        find_config(ROOT / name if "." in name else name) for name in names
-    )
 
 
 def test_the_manuals_site_file_reads(tmp_path):

@@ -56,10 +56,9 @@ def test_the_wheel_predicts_and_trains_a_packaged_config(installed, tiny_dataset
         *short,
     )
     assert "best.pth" in installed("-m", "crowdtool", "train", "steerer_v", *options)
-    for kind in ("*.jinja", "*.safetensors", "*.md"):
-        assert len(list(installed.lib.glob(f"crowdtool/**/{kind}"))) == len(
-            list(ROOT.glob(f"crowdtool/**/{kind}"))
-        )
+    for kind in ("*.jinja", "*.safetensors", "*.md", "*.py"):
+        ours = [*ROOT.glob(f"crowdtool/**/{kind}"), *ROOT.glob(f"configs/**/{kind}")]
+        assert len(list(installed.lib.glob(f"crowdtool/**/{kind}"))) == len(ours)
 
 
 def test_python_started_in_a_clone_finds_its_configs(installed):

@@ -1,4 +1,5 @@
 default_scope = "crowdtool"
+runner_type = "CrowdRunner"
 randomness = dict(seed=0)
 default_hooks = dict(
     logger=dict(type="LoggerHook", interval=50),

@@ -6,6 +6,7 @@ from inspect import cleandoc
 
 def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument("what", nargs="?", choices=["components", "configs"], help="default: both")
+    parser.add_argument("--describe", action="store_true", help="say what each config is")
 
 
 def run(args: Namespace) -> None:
@@ -19,6 +20,9 @@ def run(args: Namespace) -> None:
                 summary = cleandoc(component.__doc__ or "").partition("\n")[0].removeprefix("Args:")
                 print(f"  {name:26}{module:38}{summary}".rstrip())
     if args.what != "components":
-        from crowdtool.engine.config_files import packaged_configs
+        from crowdtool.engine.config_files import describe, packaged_configs
 
-        print(*["CONFIGS"] * (args.what is None), *packaged_configs(), sep="\n")
+        if args.what is None:
+            print("CONFIGS")
+        for name, path in packaged_configs().items():
+            print(f"{name:48}{describe(path)}".rstrip() if args.describe else name)

@@ -2,15 +2,18 @@
 
 import re
 import sys
+from collections import Counter
 from collections.abc import Iterator
 from contextlib import contextmanager
+from difflib import get_close_matches
+from itertools import takewhile
 from pathlib import Path
 from typing import Any
 from unittest.mock import patch
 
 from mmengine.config import Config
 
-from crowdtool.errors import InputError, did_you_mean
+from crowdtool.errors import InputError
 from crowdtool.io.files import reading
 from crowdtool.plugins import load_plugins
 
@@ -62,11 +65,25 @@ def _named(name: str | Path) -> Path:
 
 
 def _suggestion(key: str, packaged: dict[str, Path]) -> str:
-    """The configs that have all of its words, or else the closest in spelling."""
-    words = set(Path(key).name.split("_"))
-    if fits := [name for name, path in packaged.items() if words <= set(path.stem.split("_"))]:
-        return f"These have its words: {', '.join(sorted(fits, key=len)[:5])}."
-    return f"{did_you_mean(key, packaged)} `crowdtool list configs` prints them all."
+    """The closest in spelling, or else those that share its rarest words."""
+    stem, stems = Path(key).name.lower(), [path.stem for path in packaged.values()]
+    uses = Counter(word for known in stems for word in known.split("_"))
+    shared = {
+        known: sum(1 / uses[word] for word in {*known.split("_")} & {*stem.split("_")})
+        for known in sorted(stems, key=len)
+    }
+    close = get_close_matches(stem, stems, n=1, cutoff=0.9) or [
+        known for known, score in Counter(shared).most_common(3) if score
+    ]
+    hint = f"Did you mean {' or '.join(map(repr, close))}? " if close else ""
+    return f"{hint}`crowdtool list configs` prints them all."
+
+
+def describe(path: Path) -> str:
+    """The first sentence of the comment that opens a config."""
+    lines = takewhile(lambda line: line.startswith("#"), path.read_text("utf-8").splitlines())
+    comment = " ".join(line.lstrip("# ") for line in lines)
+    return re.split(r"(?<=\.) (?=[A-Z])", comment)[0]
 
 
 def find_config(name: str | Path) -> Path:
@@ -84,14 +101,16 @@ def _keep_only_own(dataset: dict[str, Any], uses: Any, config: dict[str, Any]) -
 
     A file spells its datasets out, so that plain mmengine can build them. Without the copies, they
     follow a later file or override that changes those settings: `load_config` fills them in again.
+    Only a whole copy counts, so a single value that a config pins for one split stays.
     """
     if isinstance(uses, list):
         dataset["uses"] = uses
     for name, part in dataset.get("parts", {}).items():
         _keep_only_own(part, uses.get(name) if isinstance(uses, dict) else None, config)
-    shared = {"data_root": config["data_root"]} if "data_root" in config else {}
+    shared = {"data_root": config.get("data_root")} if "type" in dataset else {}
     for name in reversed(dataset.get("uses", ())):
-        shared |= config.get(name, {})
+        if (settings := config.get(name, {})).keys() <= dataset.keys():
+            shared |= settings
     for key in shared.keys() & dataset.keys():
         if dataset[key] == shared[key]:
             del dataset[key]

@@ -22,9 +22,10 @@ model = dict(
     ),
 )
 crops = dict(
+    _base_.crops,
     pipeline=[
         dict(type="RandomZoomCrop", size=128, min_zoom=0.8, overshoot=0.6),
         dict(type="RandomFlip"),
-    ]
+    ],
 )
 train_dataloader = dict(batch_size=12, sampler=dict(epoch_size=2400), dataset=crops)

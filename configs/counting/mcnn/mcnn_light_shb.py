@@ -15,10 +15,11 @@ model = dict(
 )
 # Windows pushed to the border would teach so weak a network that crowds are everywhere.
 crops = dict(
+    _base_.crops,
     pipeline=[
         dict(type="RandomZoomCrop", size=256, min_zoom=1, overshoot=0.2),
         dict(type="RandomFlip"),
-    ]
+    ],
 )
 train_cfg = dict(max_epochs=10)  # its steps cost less than half of the others'
 optim_wrapper = dict(optimizer=dict(lr=3e-3), paramwise_cfg=dict(backbone_lr_mult=1.0))

@@ -2,5 +2,5 @@
 _base_ = ["../../_base_/light_demo.py", "../cliff/_light.py"]
 
 model = dict(crop=(64, 64), regressor=dict(joints=22, box_vector="plain"))
-data = dict(bodies=True)
+data = dict(_base_.data, bodies=True)
 train_dataloader = val_dataloader = test_dataloader = dict(dataset=data)

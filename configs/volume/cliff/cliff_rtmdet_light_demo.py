@@ -14,5 +14,5 @@ model = dict(
         ),
     )
 )
-data = dict(bodies=True)
+data = dict(_base_.data, bodies=True)
 train_dataloader = val_dataloader = test_dataloader = dict(dataset=data)

@@ -6,5 +6,5 @@ model = dict(
     regressor=dict(_delete_=True, type="RefitRegressor", width=96, memory=12, steps=2, window=3),
     loss=dict(surface=0.0, scale=0.4),
 )
-data = dict(bodies=True)
+data = dict(_base_.data, bodies=True)
 train_dataloader = val_dataloader = test_dataloader = dict(dataset=data)

@@ -5,5 +5,6 @@ _base_ = "steerer_v_hrnet_w48_anthropos_v.py"
 data_root = "data/3DPW"
 test_data = dict(type="ThreeDPW", max_side=2048)
 uses = dict(test=["test_data"])
-train_dataloader = val_dataloader = dict(dataset=dict(data_root=data_root))
+train_dataloader = dict(dataset=dict(_base_.data, data_root=data_root, max_side=1280))
+val_dataloader = dict(dataset=dict(_base_.data, data_root=data_root))
 test_dataloader = dict(dataset=dict(test_data, data_root=data_root))

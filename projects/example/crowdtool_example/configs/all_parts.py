@@ -15,7 +15,7 @@ model = dict(
     fusion=dict(type="SoftmaxFusion"),
     head=dict(type="PoissonHead"),
 )
-data = dict(type="CompassRigs", views=None)
+data = dict(_base_.data, type="CompassRigs", views=None)
 train_dataloader = val_dataloader = test_dataloader = dict(dataset=data)
 optim_wrapper = dict(paramwise_cfg=dict(backbone_lr_mult=1.0))
 test_evaluator = [dict(type="CountMetric"), dict(type="WorstUndercount")]
