@@ -70,7 +70,7 @@ class CrowdInferencer:
         )
         self.network: Any = None
         if self.runtime == "torch":
-            self.network = self._model = runtimes.torch_model(self.weights, device)
+            self.network = runtimes.torch_model(self.weights, device)
         elif has_onnx:
             self._run = runtimes.onnx_runtime(self.weights)
         else:

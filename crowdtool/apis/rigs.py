@@ -4,7 +4,6 @@ from collections.abc import Sequence
 from typing import Any
 
 from crowdtool.geometry import Grid
-from crowdtool.readout import fitted_view  # noqa: F401
 from crowdtool.structures import CrowdSample, Prediction, RigSample
 
 

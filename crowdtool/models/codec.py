@@ -92,5 +92,5 @@ class DensityCodec:
 
     def decode(self, density: Tensor, grid: Grid) -> Prediction:
         """One (H, W) map, with its total."""
-        maps: dict[str, Any] = {self.field: density.cpu().numpy()}
+        maps: dict[str, Any] = {self.field: density.numpy(force=True)}
         return read_density(grid, **maps)

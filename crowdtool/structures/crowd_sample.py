@@ -157,10 +157,6 @@ class Prediction:
         """The map to draw: that of people, or else that of litres."""
         return self.volume_density if self.density is None else self.density
 
-    @property
-    def doubts(self) -> np.ndarray | None:
-        return self.uncertainty
-
     def scaled(self, factor: float) -> "Prediction":
         """For the same image, `factor` times as large."""
         points, box_px = (None if at is None else factor * at for at in (self.points, self.box_px))

@@ -28,7 +28,7 @@ class ArrayHead(nn.Module):
         raise NotImplementedError
 
     def read(self, output: Any, grid: Grid) -> Prediction:
-        arrays = {name: x.cpu().numpy() for name, x in self.arrays(output, grid.size).items()}
+        arrays = {name: x.numpy(force=True) for name, x in self.arrays(output, grid.size).items()}
         return read(arrays, grid, self.readout)
 
     def predict(self, pyramid: Pyramid, grids: Sequence[Grid]) -> list[Prediction]:
