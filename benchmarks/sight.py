@@ -167,8 +167,10 @@ def crush(simulator, sites):
             inside = np.abs(centres_m[:, None] - facts["position_m"][:, :2]).max(2) < 1
             worst = inside.sum(1).max() / 4
             band = int(np.digitize(worst, [3, 4, 5]))
-            rows[("Under 3", "3 to 4", "4 to 5", "5 and over")[band]].append([state == "alarm"])
-    table("Worst 2 x 2 m, people per m² | Readings | Alarm", rows)
+            rows[("Under 3", "3 to 4", "4 to 5", "5 and over")[band]].append(
+                [state == "alarm", state == "ok"]
+            )
+    table("Worst 2 x 2 m, people per m² | Readings | Alarm | ok", rows)
 
 
 def real(data):

@@ -1,90 +1,15 @@
-"""Site files, zone arithmetic, alarms and the checks on a camera's pictures."""
+"""Zone arithmetic and alarms."""
 
 from dataclasses import replace
 
-import cv2
 import numpy as np
 import pytest
 
-from crowdtool.errors import InputError
 from crowdtool.geometry import Camera, Grid
-from crowdtool.io.images import read_image
 from crowdtool.monitoring.alarms import Alarm
 from crowdtool.monitoring.floor import Maps, sight_of
-from crowdtool.monitoring.health import Health
-from crowdtool.monitoring.site import SiteCamera, Zone, read_site
+from crowdtool.monitoring.site import SiteCamera, Zone
 from crowdtool.monitoring.zones import KN_PER_KG, ZoneCells, level_of_service
-
-SITE = """\
-cameras:
-  01:
-    source: rtsp://user:secret@127.0.0.1:1/a
-    calibration: {width: 640, height: 360, fx: 400, fy: 400, cx: 320, cy: 180,
-                  rvec: [2, 0, 0], tvec: [-2, 1, 9]}
-zones:
-  NO:
-    corners_m: [[0, 0, 0], [4, 0, 0], [4, 5, 1], [0, 5, 1]]
-    use: Stairs
-    max_people_per_m2: 2,5
-"""
-
-
-def site_of(folder, text=SITE):
-    (folder / "site.yaml").write_bytes(b"\xef\xbb\xbf" + text.replace("\n", "\r\n").encode())
-    return read_site(folder / "site.yaml")
-
-
-def test_a_site_keeps_its_names_and_its_slope(tmp_path):
-    site = site_of(tmp_path)
-    assert (list(site.cameras), site.zones["NO"].max_people_per_m2, site.live) == (
-        ["01"],
-        2.5,
-        True,
-    )
-    assert "secret" not in repr(site)
-    floor_m = site.ground().world_points_m([0]).reshape(-1, 3)
-    np.testing.assert_allclose(floor_m[:, 2], (floor_m[:, 1] / 5).clip(0, 1), atol=0.6)
-    inside = ((floor_m[:, :2] > 0) & (floor_m[:, :2] < (4, 5))).all(1)
-    np.testing.assert_allclose(floor_m[inside, 2], floor_m[inside, 1] / 5, atol=1e-9)
-
-
-@pytest.mark.parametrize(
-    ("old", "new", "cause"),
-    [
-        ("use: Stairs", "use: stair", "zones.NO.use.*'stairs'"),
-        ("    max_people_per_m2: 2,5\n", "", "zones.NO: add the field 'max_people_per_m2'"),
-        ("2,5", "nan", "zones.NO.max_people_per_m2"),
-        ("2,5", "2\n    max_kn_per_m2: 500", "zones.NO.max_kn_per_m2"),
-        ("2,5", "2\n    max_kn_m2: 5", "Did you mean 'max_kn_per_m2'"),
-        ("[4, 0, 0], [4, 5, 1]", "[4, 5, 1], [4, 0, 0]", "zones.NO.corners_m: its sides cross"),
-        ("[4, 0, 0]", "[4, 0]", "zones.NO.corners_m"),
-        ("[4, 0, 0], [4, 5, 1], [0, 5, 1]", "[400, 0, 0], [400, 500, 1], [0, 500, 1]", "in metres"),
-        ("rtsp:", "file:", "cameras.01.source"),
-        ("rtsp://user:secret@127.0.0.1:1/a", "absent.mp4", "cameras.01.source.*does not exist"),
-        ("rtsp://user:secret@127.0.0.1:1/a", ".", "cameras.01.fps"),
-        ("1:1/a", "1:1/a: b", "line 3"),
-        ("tvec: [-2, 1, 9]", "tvec: [-200, 100, 900]", "cameras.01: it stands"),
-        ("zones:", "a: &a [1]\nb: *a\nzones:", "aliases"),
-        ("zones:", "#" * 2**20 + "\nzones:", "limit of 1 MB"),
-        (
-            "zones:",
-            "zones:\n  B: {corners_m: [[0,3],[4,3],[4,5]], use: queue, max_people_per_m2: 2}",
-            "different heights",
-        ),
-    ],
-    ids=lambda text: text[:20],
-)
-def test_a_sites_errors_name_the_field(tmp_path, old, new, cause):
-    with pytest.raises(InputError, match=cause) as raised:
-        site_of(tmp_path, SITE.replace(old, new))
-    assert "site.yaml" in str(raised.value) and "secret" not in str(raised.value)
-
-
-def test_a_site_file_is_never_run(tmp_path):
-    name = f"name: !!python/object/apply:os.mkdir [{tmp_path / 'ran'}]\n"
-    site_of(tmp_path, name + SITE)
-    assert not (tmp_path / "ran").exists()
-
 
 SIZE = 360, 640
 GROUND = Grid((12, 12), 0.1, (-1, -1), "m")
@@ -93,8 +18,17 @@ GROUND = Grid((12, 12), 0.1, (-1, -1), "m")
 def even(per_m2):
     people = np.full(GROUND.size, per_m2 * 0.01)
     return Maps(
-        people, 80 * people, np.stack([0.2 * people] * 2), (2, 2), np.ones((3, *GROUND.size))
+        people,
+        80 * people,
+        np.stack([0.2 * people] * 2),
+        (2, 2),
+        np.ones((3, *GROUND.size)),
+        0 * people,
     )
+
+
+def measure(cells, maps, mean_mass_kg=None):
+    return cells.measure(maps.window(cells.window), mean_mass_kg)
 
 
 def cells_of(*corners):
@@ -108,7 +42,7 @@ def test_an_even_crowd_reads_its_density_in_any_polygon(seed):
     cells = cells_of(
         *(5 + rng.uniform(1, 5, (7, 1)) * np.column_stack([np.cos(turns), np.sin(turns)]))
     )
-    found, known_mass = cells.measure(even(4.0)), cells.measure(even(4.0), 75.0)
+    found, known_mass = measure(cells, even(4.0)), measure(cells, even(4.0), 75.0)
     assert (
         found.people_per_m2.value,
         found.kg_per_m2.value,
@@ -121,14 +55,14 @@ def test_an_even_crowd_reads_its_density_in_any_polygon(seed):
 def test_the_worst_patch_is_found_and_unseen_floor_is_not_empty():
     cells, maps = cells_of((0, 0), (10, 0), (10, 10), (0, 10)), even(1.0)
     maps.people[70:90, 20:40] = 0.05
-    whole = cells.measure(maps)
+    whole = measure(cells, maps)
     assert (whole.patch_people_per_m2, *whole.patch_m) == pytest.approx((5, 2, 7))
     maps.sight[:, :14] = 0
-    most = cells.measure(maps)
+    most = measure(cells, maps)
     assert most.known and most.seen_share == pytest.approx(0.96)
     assert most.people_per_m2.high > whole.people_per_m2.high + 0.1
     maps.sight[:, :20] = 0
-    assert not cells.measure(maps).known
+    assert not measure(cells, maps).known
 
 
 def test_floor_is_unseen_if_out_of_frame_too_far_or_marked_blind():
@@ -177,44 +111,18 @@ def test_an_alarm_holds_through_flicker_and_blindness():
     assert Alarm(None).update(9, True, 0) == "no limit"
 
 
-LOWER_HALF = np.mgrid[0.1:0.9:20j, 0.45:0.95:20j].reshape(2, -1).T
+def test_an_alarm_outlasts_a_crowd_that_thins_only_as_the_picture_worsens():
+    def last_state(high, risk):
+        alarm = Alarm(4.0)
+        alarm.update(5.0, True, 0, 0.05)
+        return [alarm.update(high, True, time_s, risk) for time_s in (1, 30)][-1]
+
+    assert [last_state(*now) for now in ((3, 0.05), (3, 0.4), (0.5, 0.4))] == ["ok", "alarm", "ok"]
 
 
-@pytest.fixture(scope="module")
-def terrace(real_data):
-    folder = real_data("EPFL_Terrace/Image_subsets")
-    return lambda camera, frame: read_image(folder / f"C{camera}/{frame}.jpg")
-
-
-def test_a_real_camera_with_people_passing_is_sound(terrace):
-    health = Health(LOWER_HALF)
-    assert {health.check(terrace(2, frame), frame / 25) for frame in range(100, 2500, 50)} == {"ok"}
-    assert health.check(terrace(2, 2500) // 2, 100) == "ok"  # the light dims
-
-
-def test_faults_are_named_and_end_with_their_cause(terrace):
-    picture, health = terrace(1, 600), Health(LOWER_HALF, terrace(1, 100))
-    bagged, rng = picture.copy(), np.random.default_rng(0)
-    bagged[:, :150] = 40
-    faults = {
-        "covered": [0 * picture, 0 * picture + 255, bagged, cv2.blur(picture, (90, 90))],
-        "moved": [
-            np.roll(picture, 8, 1),
-            np.roll(picture, -60, 0),
-            terrace(3, 600),
-            picture[::-1].copy(),
-            rng.integers(256, size=picture.shape, dtype=np.uint8),
-        ],
-    }
-    for fault, pictures in faults.items():
-        for spoilt in pictures:
-            assert [health.check(spoilt, 0), health.check(spoilt, 1), health.check(picture, 2)] == [
-                fault,
-                fault,
-                "ok",
-            ]
-    stuck = [
-        cv2.putText(picture.copy(), f"12:00:0{s}", (5, 12), 0, 0.4, (255,) * 3) for s in range(3, 9)
-    ]
-    assert [health.check(x, s) for s, x in enumerate(stuck, 3)] == ["ok"] * 4 + ["frozen"] * 2
-    assert health.check(terrace(1, 625), 9) == "ok"
+def test_risk_widens_an_interval_by_its_share_of_the_people():
+    cells, maps = cells_of((0, 0), (10, 0), (10, 10), (0, 10)), even(2.0)
+    plain, risky = measure(cells, maps), measure(cells, replace(maps, risk=maps.risk + 0.25))
+    assert risky.people_per_m2.value == plain.people_per_m2.value
+    assert risky.people_per_m2.high - plain.people_per_m2.high == pytest.approx(0.5, rel=0.05)
+    assert risky.kg_per_m2.high - plain.kg_per_m2.high == pytest.approx(40, rel=0.05)

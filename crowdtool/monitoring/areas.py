@@ -72,7 +72,7 @@ class Area:
         found = views.on_ground(list(coverages), ground)
         assert found.volume_density is not None and found.points is not None
         layers = np.vstack(
-            [[found.density, self.kg_per_litre * found.volume_density], found.doubts]
+            [[found.density, self.kg_per_litre * found.volume_density], found.uncertainty]
         )
         sights = np.array([own.sight[(..., *window)] for own in coverages.values()])
         seeing = sights[:, 0] > 0
@@ -140,6 +140,6 @@ class Area:
                 # and then find them in neither. One camera alone cannot make that mistake.
                 alone = self._best_alone(views, seeing, name)
                 one, all_ = (cells.mean(alone.seen * m.people) for m in (alone, own))
-                own = replace(own, risk=own.risk + 1.5 * max(one / (all_ + 1e-3) - _AGREED, 0))
+                own = replace(own, risk=own.risk + 1.5 * max(one / (all_ + 1e-4) - _AGREED, 0))
             measures[name] = cells.measure(own, self.site.mean_mass_kg)
         return measures, maps, positions_m

@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 import cv2
 import numpy as np
+from scipy.spatial import KDTree
 
 from crowdtool.monitoring.clarity import blurred, grey, grown
 
@@ -87,14 +88,27 @@ def _compared(known: np.ndarray, picture: np.ndarray, usable: np.ndarray) -> Com
     return Comparison(usable & (strength_was > _TEXTURED), same, gone, same | plain, shaded)
 
 
+def _resembles(picture: np.ndarray, new: np.ndarray, scene: np.ndarray) -> np.ndarray:
+    """Where what is `new` has a colour and a roughness that the `scene` has together somewhere."""
+    mean, step = _Window(new | scene, 2.5), np.s_[::3, ::3]
+    looks = np.dstack([mean(picture), 3 * mean(np.abs(_texture(picture)))])[step]
+    examples, like = looks[scene[step]], np.zeros(looks.shape[:2], np.uint8)
+    if len(examples):
+        asked = looks[grown(new, 3)[step]]
+        distances = KDTree(examples[:: len(examples) // 3000 + 1]).query(asked, [4])[0][:, 0]
+        like[grown(new, 3)[step]] = distances < 4 + 0.06 * asked[:, :3].mean(1)
+    return cv2.resize(like, new.shape[::-1], interpolation=cv2.INTER_NEAREST) > 0
+
+
 class Background:
     """The reference picture, and a recent one that follows slow changes such as moving shadows.
 
-    What people hid in the reference is learnt once they have left it.
+    What people hid in the reference is learnt once they have left it, if it resembles the rest.
     """
 
     def __init__(self, picture: np.ndarray, people: np.ndarray) -> None:
         self.reference, self.recent, self.known = picture.copy(), picture.copy(), ~people
+        self.first = ~people  # only this vouches for new floor, so that one mistake cannot spread
 
     def steadied(self, picture: np.ndarray, people: np.ndarray) -> np.ndarray:
         """Shifted onto the reference, since a pole sways by more than a floor's grain."""
@@ -116,12 +130,7 @@ class Background:
             recent = _compared(self.recent, picture, usable)
             same, shown = same | (recent.same & ~found.gone), shown | (recent.shown & ~found.gone)
         if (new := ~self.known & ~people).any():
-            # Floor that was never seen before should look like the floor around it.
-            around, near = _Window(usable & shown, 25), _Window(new, 3)
-            expected, energy = around(picture), np.abs(_texture(picture))
-            like = _mean_colour(np.abs(near(picture) - expected)) < 3 + 0.2 * grey(expected)
-            like &= (near(energy) < 2 * around(energy) + 1) & (around.total > 0.02)
-            shown = np.where(new, like, shown)
+            shown = np.where(new, _resembles(picture, new, self.first & usable & shown), shown)
         return found._replace(same=same, shown=shown & ~people)
 
     def learn(self, picture: np.ndarray, shown: np.ndarray, clear: np.ndarray) -> None:

@@ -6,13 +6,14 @@ from typing import NamedTuple
 import numpy as np
 
 from crowdtool.apis.inferencer import CrowdInferencer
-from crowdtool.apis.rigs import EncodedViews, fitted_view
+from crowdtool.apis.rigs import EncodedViews
 from crowdtool.errors import InputError
 from crowdtool.io.alignment import read_calibrated
 from crowdtool.monitoring.feeds import Moment
 from crowdtool.monitoring.sight import Fault, Sight, Verdict
 from crowdtool.monitoring.site import Site
 from crowdtool.monitoring.states import MOVED
+from crowdtool.readout import fitted_view
 from crowdtool.structures import CrowdSample
 
 
@@ -28,7 +29,7 @@ class Cameras:
     def __init__(
         self, site: Site, floor_m: np.ndarray, model: CrowdInferencer, device: str
     ) -> None:
-        self.site, self.network = site, model._model
+        self.site, self.network = site, model.network
         # People must be found in each view, to tell them from what covers it.
         self.finder = None if self.network.image_head else CrowdInferencer("gauge", device, scale=1)
         self.chests_m, self.sights = dict[str, np.ndarray](), dict[str, Sight]()

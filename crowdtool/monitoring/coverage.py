@@ -17,7 +17,7 @@ class Coverage(NamedTuple):
 
     sight: np.ndarray  # as `sight_of` gives it, and 0 where `hidden`
     hidden: np.ndarray  # in its frame, but not in its picture
-    risk: np.ndarray  # the share of the people by which the model may err, beyond its own doubt
+    risk: np.ndarray  # the share of the people by which the model may err, beyond its uncertainty
 
 
 class GroundInView:

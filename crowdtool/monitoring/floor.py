@@ -6,13 +6,13 @@ from typing import Any
 
 import cv2
 import numpy as np
-import shapely
 from scipy.ndimage import map_coordinates
 
 from crowdtool.geometry import Camera, Grid
-from crowdtool.monitoring.site import CELL_M, SiteCamera, within
+from crowdtool.monitoring.site import CELL_M, SiteCamera
+from crowdtool.readout import LEAST_PX_PER_M, SEEN_HEIGHTS_M, seen_cells
 
-LEAST_PX_PER_M = 15.0  # people who look smaller are beyond what the model has learnt
+HEAD_M = SEEN_HEIGHTS_M[1]
 HIDDEN = 0.0304  # per unit of `occlusion`, from `python benchmarks/monitor.py fit`
 
 
@@ -20,14 +20,11 @@ def sight_of(mounted: SiteCamera, ground: Grid, size: tuple[int, int]) -> np.nda
     """(3, H, W) a camera's steepness at each cell; and that times the x and y of the way to it.
 
     Steepness is the sine of the angle at which it looks down on heads there, and at least 0.1.
-    It is 0 unless an image of that `size` shows chest and head there, large enough to count.
+    It is 0 at the cells that an image of that `size` does not show.
     """
-    camera, points_m = mounted.camera.resized(size), ground.world_points_m([1.0, 1.65])
-    _, depths_m, in_frame = camera.locate(points_m)
-    seen = in_frame.all(2) & (depths_m[..., 0] * LEAST_PX_PER_M < abs(camera.intrinsics[1, 1]))
-    for corners_m in mounted.blind_m:
-        seen &= ~within(shapely.Polygon(corners_m[:, :2]), points_m[:, :, 0])
-    rays_m = camera.centre_m - points_m[:, :, 1]
+    camera = mounted.camera.resized(size)
+    seen = seen_cells(camera, ground, mounted.blind_m)
+    rays_m = camera.centre_m - ground.world_points_m([HEAD_M])[:, :, 0]
     steepness = seen * (rays_m[..., 2] / (np.linalg.norm(rays_m, axis=2) + 1e-9)).clip(min=0.1)
     bearing = np.arctan2(rays_m[..., 1], rays_m[..., 0])
     return np.stack([steepness, steepness * np.cos(bearing), steepness * np.sin(bearing)])
@@ -38,7 +35,7 @@ def unfamiliarity(camera: Camera, ground: Grid) -> np.ndarray:
 
     They are views from afar, from overhead or along the heads, and those with few pixels.
     """
-    heads_m = ground.world_points_m([1.65])[:, :, 0]
+    heads_m = ground.world_points_m([HEAD_M])[:, :, 0]
     rays_m = camera.centre_m - heads_m
     distance_m = np.linalg.norm(rays_m, axis=2) + 1e-9
     down_deg = np.degrees(np.arcsin(rays_m[..., 2] / distance_m))
@@ -50,14 +47,14 @@ def unfamiliarity(camera: Camera, ground: Grid) -> np.ndarray:
 
 @dataclass(frozen=True)
 class Maps:
-    """Per cell of the ground. `doubts` (2, H, W) and `margins` are as `read_out` has them."""
+    """Per cell of the ground. `uncertainty` and `margins` are as `read_out` has them."""
 
     people: np.ndarray
     kg: np.ndarray
-    doubts: np.ndarray
+    uncertainty: np.ndarray
     margins: Sequence[float]
     sight: np.ndarray  # the sum of the cameras' `sight_of`
-    risk: np.ndarray  # the share of the people nearby by which it may err, beyond `doubts`
+    risk: np.ndarray  # the share of the people nearby by which it may err, beyond `uncertainty`
 
     @classmethod
     def blank(cls, size: tuple[int, int], margins: Sequence[float]) -> "Maps":
@@ -98,5 +95,5 @@ class Maps:
         gain = 1 + hidden * self.occlusion()
         # It is also too sure there, and with poor sight. These widenings are from validation sites.
         crowded = 1 + np.multiply.outer((0.04, 0.02), self._around() ** 2)
-        doubts = gain * crowded * self.sight[0].clip(0.25, 1) ** -0.3 * self.doubts
-        return replace(self, people=gain * self.people, kg=gain * self.kg, doubts=doubts)
+        wider = gain * crowded * self.sight[0].clip(0.25, 1) ** -0.3 * self.uncertainty
+        return replace(self, people=gain * self.people, kg=gain * self.kg, uncertainty=wider)

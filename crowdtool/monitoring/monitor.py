@@ -76,11 +76,11 @@ class Monitor:
         self, site: Site, model: str | Path = "gauge-multiview", device: str = "cpu"
     ) -> None:
         self.site, self.ground, self.model = site, site.ground(), CrowdInferencer(model, device)
-        if self.model.cell_m != self.ground.cell or self.model.readout is None:
+        if self.model.cell_m != self.ground.cell or self.model.margins is None:
             raise InputError(
                 f"{model} is not a Gauge model for rigs with {self.ground.cell} m cells."
             )
-        units = self.model.readout["margins"], self.model.weights.about["units"]["kg_per_litre"]
+        units = self.model.margins, self.model.kg_per_litre
         self.areas = [Area(part, *units) for part in split_site(site)]
         self.cells = {name: own for area in self.areas for name, own in area.cells.items()}
         self.alarms = {

@@ -14,9 +14,10 @@ from crowdtool.monitoring import clarity
 from crowdtool.monitoring.aim import Aim
 from crowdtool.monitoring.background import Background, Comparison
 from crowdtool.monitoring.clarity import PX_PER_M, Detail, blurred, grown
+from crowdtool.monitoring.floor import HEAD_M
 from crowdtool.monitoring.states import COVERED, MOVED
 
-_HEAD_M, _WIDE_M, _WIDEST_M = 1.65, 0.6, 0.9  # of a person
+_WIDE_M, _WIDEST_M = 0.6, 0.9  # of a person
 _WALK_M_S = 1.5
 _MOST_PIXELS = 500_000
 _MOST_UNRECOGNISED = 0.75  # of the scene's texture
@@ -69,9 +70,9 @@ class Sight:
             rays = np.pad(camera.ideal(heads_px), ((0, 0), (0, 1)), constant_values=1)
             rays = np.einsum("ni,ij->nj", rays, camera.rotation)
             rays = np.nan_to_num(rays / np.linalg.norm(rays, axis=1)[:, None])
-            drop_m = max(camera.centre_m[2] - self.floor_m - _HEAD_M, 0.3)
+            drop_m = max(camera.centre_m[2] - self.floor_m - HEAD_M, 0.3)
             reach_m = (drop_m / np.maximum(-rays[:, 2], 1e-6)).clip(1.5, self.farthest_m)
-            shins_m = camera.centre_m + reach_m[:, None] * rays - (0, 0, _HEAD_M - 0.2)
+            shins_m = camera.centre_m + reach_m[:, None] * rays - (0, 0, HEAD_M - 0.2)
             shins_px, depths_m = camera.project(shins_m)
             widths_px = width_m * abs(camera.intrinsics[1, 1]) / depths_m.clip(1.5)
             ends = np.nan_to_num(np.hstack([heads_px, shins_px])).clip(-1e4, 1e4).astype(int)
@@ -129,10 +130,9 @@ class Sight:
         smeared = clear & clarity.smeared(small, bodies) & _crowded(heads_px, bodies.shape)
         # A solid patch hides whoever is behind it, and so does a wide scatter of small ones.
         solid, scattered = (blurred(unexplained + 0.6 * smeared, m * PX_PER_M) for m in (0.5, 1))
-        self.background.learn(steady, shown, ~people & (solid < 0.3))
+        hidden = (solid > 0.6) | (scattered > 0.42)
+        self.background.learn(steady, shown, ~people & (solid < 0.3) & ~grown(hidden, PX_PER_M))
         # What spoils the scenery or shows the codec's blocks spoils the crowd too, unseen.
         overall = 0.5 * max(unrecognised - 0.1, 0) + 0.5 * max(blocking - clarity.USUAL_BLOCKING, 0)
         obscured = blurred(unexplained + smeared, 0.5 * PX_PER_M) + overall
-        return Verdict(
-            (len(picture), picture.shape[1]), obscured, (solid > 0.6) | (scattered > 0.42)
-        )
+        return Verdict((len(picture), picture.shape[1]), obscured, hidden)
