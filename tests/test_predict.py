@@ -79,7 +79,7 @@ def test_it_counts_real_crowds(gauge, real_data):
         ShanghaiTech(data_root=real_data("ShanghaiTech"), part="B", split="val", share=0.25)
     )
     errors = [found.count - sample.people.count for sample, found in zip(samples, gauge(samples))]
-    assert np.abs(errors).mean() < 12
+    assert np.abs(errors).mean() == pytest.approx(8.45, abs=0.5)
 
 
 @pytest.mark.parametrize("colour", [(0, 0, 0), (255, 255, 255), (128, 128, 128), (20, 40, 200)])
