@@ -20,9 +20,18 @@ DATA_SAMPLERS = _child(root.DATA_SAMPLERS, "datasets")
 TRANSFORMS = _child(root.TRANSFORMS, "datasets.transforms")
 METRICS = _child(root.METRICS, "evaluation.metrics")
 OPTIMIZERS = _child(root.OPTIMIZERS, "engine.optim")
-HOOKS = _child(root.HOOKS, "engine.hooks", "engine.validation_hooks", "engine.report_hook")
+HOOKS = _child(
+    root.HOOKS,
+    "engine.hooks",
+    "engine.checkpoint_hook",
+    "engine.ema_hook",
+    "engine.validation_hooks",
+    "engine.report_hook",
+)
+LOOPS = _child(root.LOOPS, "engine.loops")
+RUNNERS = _child(root.RUNNERS, "engine.runner")
 OPTIM_WRAPPERS = _child(root.OPTIM_WRAPPERS, "engine.optim")
-OPTIM_WRAPPER_CONSTRUCTORS = _child(root.OPTIM_WRAPPER_CONSTRUCTORS, "engine.optim")
+OPTIM_WRAPPER_CONSTRUCTORS = _child(root.OPTIM_WRAPPER_CONSTRUCTORS, "engine.param_groups")
 VISBACKENDS = _child(root.VISBACKENDS, "visualization")
 PARAM_SCHEDULERS = _child(root.PARAM_SCHEDULERS, "engine.optim")
 

@@ -9,9 +9,10 @@ from mmengine.runner import CheckpointLoader
 from PIL import Image
 
 from crowdtool.cli import main
-from crowdtool.engine import hooks
+from crowdtool.engine import checkpoint_hook
 from crowdtool.engine.checkpoints import read_checkpoint
-from crowdtool.engine.optim import GroupedConstructor, WarmupCosine
+from crowdtool.engine.optim import WarmupCosine
+from crowdtool.engine.param_groups import GroupedConstructor
 from crowdtool.errors import InputError
 
 QUICK = (
@@ -59,7 +60,7 @@ def test_a_resumed_run_ends_like_an_unbroken_one(
             raise KeyboardInterrupt
 
     with monkeypatch.context() as patch:
-        patch.setattr(hooks.BestAndLastHook, "after_train_iter", interrupt)
+        patch.setattr(checkpoint_hook.CheckpointHook, "after_train_iter", interrupt)
         assert main(args("train", tmp_path)) == 130
     assert read_checkpoint(tmp_path / "last.pth")["meta"]["epoch"] == 1
     other_data = ["train_dataloader.dataset.even_frames=True"]

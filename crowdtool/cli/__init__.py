@@ -10,7 +10,10 @@ from crowdtool import __version__
 from crowdtool.cli.terminal import discard, prepare_streams, say
 from crowdtool.errors import InputError
 
-_COMMANDS = "predict calibrate monitor finetune train test report simulate score browse export list"
+_COMMANDS = (
+    "predict calibrate monitor finetune train test report simulate score browse export list "
+    "print-config flops"
+)
 
 
 def build_parser() -> argparse.ArgumentParser:
@@ -20,7 +23,7 @@ def build_parser() -> argparse.ArgumentParser:
     parser.add_argument("--version", action="version", version=f"crowdtool {__version__}")
     commands = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
     for name in _COMMANDS.split():
-        module = import_module(f"crowdtool.cli.{name}")
+        module = import_module(f"crowdtool.cli.{name.replace('-', '_')}")
         command = commands.add_parser(name, help=module.__doc__, description=module.__doc__)
         module.add_arguments(command)
         command.set_defaults(run=module.run)

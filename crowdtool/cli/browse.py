@@ -20,6 +20,7 @@ def run(args: Namespace) -> None:
     from crowdtool.engine.config import building
     from crowdtool.errors import InputError
     from crowdtool.io.images import write_jpeg
+    from crowdtool.models.base import DrawsTargets
     from crowdtool.registry import DATASETS, MODELS
     from crowdtool.visualization.samples import draw_result, draw_target
 
@@ -27,17 +28,17 @@ def run(args: Namespace) -> None:
         raise InputError(f"--count must be at least 1, got {args.count}.")
     config = read_config(args)
     with building(config):
-        model = MODELS.build(config.model)
+        model = MODELS.build(config.model.get("estimator", config.model))
         dataset = DATASETS.build(config[f"{args.split}_dataloader"].dataset)
-    model, out = getattr(model, "estimator", model), args.out or Path(config.work_dir, "browse")
-    codec = getattr(getattr(model, "head", None), "codec", None)
+    out = args.out or Path(config.work_dir, "browse")
+    head = dict(model.named_children()).get("head")
     draws = SeededSampler(dataset, config.randomness.seed or 0, epoch_size=args.count)
     for number, draw in enumerate(tqdm(draws, "Drawing", delay=2)):
         sample = dataset[draw]
-        if codec is None or not hasattr(model.head, "map_grid"):  # it learns from the points
+        if not isinstance(head, DrawsTargets):  # it learns from the points
             picture = draw_result(sample)
         else:
-            grid = model.head.map_grid(model.grid(sample))
+            codec, grid = head.codec, head.map_grid(model.grid(sample))
             target = codec.decode(codec.encode([sample.labels], [grid], "cpu")[0][0], grid)
             picture = draw_target(sample, target)
         write_jpeg(out / f"{args.split}_{number:03d}.jpg", picture)

@@ -38,6 +38,7 @@ def add_runner_arguments(parser: ArgumentParser) -> None:
     add_config_arguments(parser)
     parser.add_argument("--work-dir", help="folder for the results (default: work_dirs/CONFIG)")
     parser.add_argument("--launcher", choices=["none", "pytorch", "slurm"])
+    parser.add_argument("--device", help="cpu, cuda or cuda:N (default: cuda if there is one)")
 
 
 def _parse_value(key: str, text: str) -> Any:
@@ -59,5 +60,7 @@ def parse_assignments(pairs: list[tuple[str, str]]) -> dict[str, Any]:
 def read_config(args: Namespace) -> Any:
     from crowdtool.engine.config import load_config
 
-    flags = {key: value for key in ("work_dir", "launcher") if (value := vars(args).get(key))}
+    flags = {
+        key: value for key in ("work_dir", "launcher", "device") if (value := vars(args).get(key))
+    }
     return load_config(args.config, parse_assignments(args.cfg_options) | flags)

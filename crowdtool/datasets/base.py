@@ -12,10 +12,10 @@ from torch.utils.data import Dataset
 
 from crowdtool.datasets.paths import PackedPaths
 from crowdtool.datasets.sampler import Draw
+from crowdtool.datasets.transforms import build_transform
 from crowdtool.errors import InputError, check_choice
 from crowdtool.io.files import numbered
 from crowdtool.io.images import read_image
-from crowdtool.registry import TRANSFORMS
 from crowdtool.structures import CrowdSample
 
 
@@ -55,7 +55,7 @@ class CrowdDataset(Dataset[Any], ABC):
     ) -> None:
         self.root = Path(data_root).expanduser()
         self.split = check_choice("split", split, ("train", "val", "test"))
-        self.transforms = [TRANSFORMS.build(transform) for transform in pipeline]
+        self.transforms = [build_transform(transform) for transform in pipeline]
         self.enlarge, self.max_side, self.short_side = enlarge, max_side, short_side
         self._cache: dict[Path, CrowdSample] = {}
         self._cache_free_bytes = cache_mb * 2**20

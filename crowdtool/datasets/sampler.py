@@ -1,7 +1,7 @@
 """Training order and augmentation as a function of the seed and the epoch alone."""
 
 from collections.abc import Iterator, Sized
-from typing import NamedTuple
+from typing import NamedTuple, Protocol, runtime_checkable
 
 import numpy as np
 from mmengine.dist import get_dist_info
@@ -15,20 +15,32 @@ class Draw(NamedTuple):
     seed: int
 
 
+@runtime_checkable
+class Weighted(Protocol):
+    """A dataset that says how often each of its frames comes up. None is evenly."""
+
+    weights: np.ndarray | None
+
+
+@runtime_checkable
+class SetsEpochSize(Protocol):
+    epoch_size: int
+
+
 @DATA_SAMPLERS.register_module()
 class SeededSampler(Sampler[Draw]):
     """Shuffled frames, each with the seed of its augmentation.
 
     A run therefore sees the same crops with any number of workers, and after resuming.
     An epoch is one pass over the frames, or `epoch_size` draws, which the dataset may set too.
-    A dataset's `weights`, if it has them, say how often each frame comes up.
     """
 
     def __init__(self, dataset: Sized, seed: int = 0, epoch_size: int | None = None) -> None:
         self.frames, self.seed, self.epoch = len(dataset), seed, 0
-        self.weights = getattr(dataset, "weights", None)
+        self.weights = dataset.weights if isinstance(dataset, Weighted) else None
         self.rank, self.world_size = get_dist_info()
-        epoch_size = epoch_size or getattr(dataset, "epoch_size", None)
+        if not epoch_size and isinstance(dataset, SetsEpochSize):
+            epoch_size = dataset.epoch_size
         self.per_rank = -(-(epoch_size or self.frames) // self.world_size)
 
     def set_epoch(self, epoch: int) -> None:

@@ -8,12 +8,14 @@ from typing import Any
 
 import torch
 from mmengine.runner.checkpoint import CheckpointLoader
+from mmengine.utils import apply_to
 
-from crowdtool.engine.weights import packaged_weights, read_weights
 from crowdtool.errors import InputError
 from crowdtool.io.files import reading, replacing
+from crowdtool.io.weights import packaged_weights, read_weights
 
 FORMAT_VERSION = 1
+LAST, BEST = "last.pth", "best.pth"
 
 
 # mmengine's own loaders fall back to full pickle. Ours replace them, for `init_cfg` too.
@@ -29,15 +31,19 @@ def read_checkpoint(filename: str | Path, map_location: Any = "cpu") -> dict[str
         return {"state_dict": state, "meta": weights.about["record"]}
     with reading(path, "checkpoint"):
         try:
-            checkpoint = torch.load(path, map_location, weights_only=True)
+            checkpoint = torch.load(path, "cpu", weights_only=True)
         except pickle.UnpicklingError as error:
             raise InputError(
                 f"{path}: refused, because it is not a checkpoint of tensors and plain data, and "
                 "loading it could run code. Use a file written by `crowdtool train`."
             ) from error
-        if checkpoint.get("format_version", FORMAT_VERSION) > FORMAT_VERSION:
-            raise InputError(f"{path}: written by a newer crowdtool. Upgrade to open it.")
-    return checkpoint
+    if not isinstance(checkpoint, dict):
+        raise InputError(f"{path} holds a {type(checkpoint).__name__}, not a checkpoint.")
+    if checkpoint.get("format_version", FORMAT_VERSION) > FORMAT_VERSION:
+        raise InputError(f"{path}: written by a newer crowdtool. Upgrade to open it.")
+    if map_location in (None, "cpu"):
+        return checkpoint
+    return apply_to(checkpoint, torch.is_tensor, lambda tensor: tensor.to(map_location))
 
 
 @CheckpointLoader.register_scheme(prefixes=["http://", "https://"], force=True)
@@ -59,20 +65,47 @@ def write_checkpoint(path: Path, checkpoint: dict[str, Any]) -> None:
         os.fsync(file.fileno())
 
 
-def load_weights(model: torch.nn.Module, checkpoint: dict[str, Any], source: str) -> None:
-    """Every weight of the model, or an error: none is left random."""
+def misfits(model: torch.nn.Module, checkpoint: dict[str, Any]) -> list[str]:
+    """The weights that only one of the two has, or whose shapes differ."""
     state, expected = checkpoint.get("state_dict", checkpoint), model.state_dict()
-    wrong = [
+    return [
         name
-        for name in [*expected, *(state.keys() - expected.keys())]
+        for name in expected | state
         if getattr(state.get(name), "shape", None) != getattr(expected.get(name), "shape", ...)
     ]
-    if wrong:
+
+
+def load_weights(
+    model: torch.nn.Module, checkpoint: dict[str, Any], source: str, advice: str = ""
+) -> None:
+    """Every weight of the model, or an error: none is left random."""
+    if wrong := misfits(model, checkpoint):
         raise InputError(
             f"{source} does not fit this config's model: {len(wrong)} weights differ, such as "
-            f"'{wrong[0]}'. Use the config and --cfg-options that it was trained with."
+            f"'{wrong[0]}'. Use the config and --cfg-options that it was trained with{advice}."
         )
-    model.load_state_dict(state)
+    model.load_state_dict(checkpoint.get("state_dict", checkpoint))
+
+
+def load_fitting_weights(model: torch.nn.Module, checkpoint: dict[str, Any], source: str) -> str:
+    """Load the weights that fit, initialise the rest, and say which were left out."""
+    state, expected = checkpoint.get("state_dict", checkpoint), model.state_dict()
+    wrong = misfits(model, checkpoint)
+    fitting = {name: state[name] for name in expected.keys() - wrong}
+    if not fitting.keys() & dict(model.named_parameters()):
+        raise InputError(f"No weight in {source} fits this config's model.")
+    fresh = [name for name in wrong if name in expected]
+    for prefix, part in model.named_children():
+        if hasattr(part, "init_weights") and any(name.startswith(f"{prefix}.") for name in fresh):
+            part.init_weights()
+    model.load_state_dict(fitting, strict=False)
+    left_out = {
+        "Missing from the file, so they start afresh": [n for n in fresh if n not in state],
+        "Of another shape, so they start afresh": [n for n in fresh if n in state],
+        "Not in the model, so they are dropped": [n for n in wrong if n not in expected],
+    }
+    lines = [f"{why}: {', '.join(names)}" for why, names in left_out.items() if names]
+    return "\n".join([f"Loaded {len(fitting)} of {len(expected)} weights from {source}.", *lines])
 
 
 def check_meaning(model: Any, record: dict[str, Any]) -> None:

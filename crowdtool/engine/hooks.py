@@ -1,22 +1,18 @@
-"""Hooks that keep the training record, freeze norms and save checkpoints."""
+"""Hooks that keep the training record and freeze norms."""
 
-import tempfile
 import time
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 import torch
-from mmengine.dist import is_main_process
 from mmengine.hooks import Hook
 
 from crowdtool.engine.checkpoints import check_meaning
 from crowdtool.engine.config import fingerprint
 from crowdtool.engine.runner import CrowdRunner
-from crowdtool.errors import InputError, check_choice
+from crowdtool.errors import InputError
 from crowdtool.registry import HOOKS
 
-LAST, BEST = "last.pth", "best.pth"
 # What must be the same for two runs to count as seeds of one experiment.
 _RECIPE = (
     "model",
@@ -30,7 +26,7 @@ _RECIPE = (
 
 @HOOKS.register_module()
 class TrainingRecordHook(Hook):
-    """Notes the training data, its mean volumes and the time spent, and reseeds each epoch."""
+    """Notes the training data, its mean volumes and the time spent, and reseeds torch."""
 
     priority = "HIGH"
 
@@ -68,8 +64,12 @@ class TrainingRecordHook(Hook):
 
     def before_train_epoch(self, runner: CrowdRunner) -> None:
         # Dropout then draws the same numbers in a resumed run as in an unbroken one.
-        entropy = np.random.SeedSequence([runner.seed, runner.epoch, runner.rank])
+        entropy = np.random.SeedSequence([runner.seed, runner.step, runner.rank])
         torch.manual_seed(int(entropy.generate_state(1)[0]))
+
+    def before_train_iter(self, runner: CrowdRunner, *_: Any, **__: Any) -> None:
+        if not runner.by_epoch:
+            self.before_train_epoch(runner)
 
     def after_train_iter(
         self, runner: CrowdRunner, *_: Any, outputs: Any = None, **__: Any
@@ -109,46 +109,3 @@ class FreezeNormHook(Hook):
             for module in runner.model.modules():
                 if isinstance(module, torch.nn.modules.batchnorm._BatchNorm):
                     module.training = False
-
-
-@HOOKS.register_module()
-class BestAndLastHook(Hook):
-    """Writes last.pth after every epoch, and best.pth when validation improves on `metric`."""
-
-    priority = "VERY_LOW"
-
-    def __init__(self, metric: str, higher_is_better: bool = False) -> None:
-        self.metric, self.sign = metric, -1 if higher_is_better else 1
-
-    def before_train(self, runner: CrowdRunner) -> None:
-        self.saved_epoch = runner.epoch
-        work_dir = Path(runner.work_dir)
-        for torn in work_dir.glob(".*.pth.*.tmp") if is_main_process() else ():
-            torn.unlink()  # left by a kill in the middle of a save
-        earlier = [path for name in (BEST, LAST, "report.*") for path in work_dir.glob(name)]
-        if earlier and runner.iter == 0 and is_main_process():
-            kept = Path(tempfile.mkdtemp(prefix=f"before_{runner.timestamp}_", dir=work_dir))
-            for path in earlier:
-                path.rename(kept / path.name)
-            runner.logger.warning(
-                f"Starting afresh. The earlier run's checkpoints and report moved to {kept}. "
-                "Pass --resume to continue a run."
-            )
-
-    def after_val_epoch(self, runner: CrowdRunner, metrics: Any = None) -> None:
-        score = metrics[check_choice("checkpoint metric", self.metric, metrics)]
-        best = runner.record.get("best")
-        if best is None or self.sign * score < self.sign * best["score"]:
-            runner.record["best"] = {"metric": self.metric, "score": score, "epoch": runner.epoch}
-            runner.save_checkpoint(runner.work_dir, BEST, save_optimizer=False)
-
-    # Saved when the next epoch starts, so that a resumed run never skips a validation.
-    def before_train_epoch(self, runner: CrowdRunner) -> None:
-        if runner.epoch > self.saved_epoch:
-            runner.save_checkpoint(runner.work_dir, LAST)
-            self.saved_epoch = runner.epoch
-
-    def after_train(self, runner: CrowdRunner) -> None:
-        self.before_train_epoch(runner)
-        name = BEST if "best" in runner.record else LAST
-        runner.logger.info(f"Trained. The checkpoint to test is {Path(runner.work_dir, name)}")

@@ -1,4 +1,4 @@
-"""Parameter groups, the learning-rate schedule and mixed precision on the CPU."""
+"""The learning-rate schedule and mixed precision on the CPU."""
 
 import math
 from collections.abc import Iterator
@@ -8,43 +8,17 @@ from typing import Any
 import torch
 from mmengine.optim import OptimWrapper, _ParamScheduler
 
-from crowdtool.registry import (
-    OPTIM_WRAPPER_CONSTRUCTORS,
-    OPTIM_WRAPPERS,
-    OPTIMIZERS,
-    PARAM_SCHEDULERS,
-)
-
-
-@OPTIM_WRAPPER_CONSTRUCTORS.register_module()
-class GroupedConstructor:
-    """No weight decay on biases and norms, and `paramwise_cfg.backbone_lr_mult`.
-
-    It makes four groups where mmengine makes one per tensor, so a fused optimiser pays off.
-    """
-
-    def __init__(
-        self, optim_wrapper_cfg: dict[str, Any], paramwise_cfg: dict[str, Any] | None = None
-    ) -> None:
-        self.wrapper = {"type": "OptimWrapper", **optim_wrapper_cfg}
-        self.backbone_lr_mult = (paramwise_cfg or {}).get("backbone_lr_mult", 1.0)
-
-    def __call__(self, model: torch.nn.Module) -> OptimWrapper:
-        settings = self.wrapper["optimizer"]
-        groups: dict[tuple[bool, bool], dict[str, Any]] = {}
-        for name, parameter in model.named_parameters():
-            in_backbone, decays = "backbone" in name.split("."), parameter.ndim > 1
-            group = groups.setdefault((in_backbone, decays), {"params": []})
-            group["params"].append(parameter)
-            group["lr"] = settings["lr"] * (self.backbone_lr_mult if in_backbone else 1.0)
-            group["weight_decay"] = settings.get("weight_decay", 0.0) if decays else 0.0
-        optimizer = OPTIMIZERS.build({**settings, "params": list(groups.values())})
-        return OPTIM_WRAPPERS.build(self.wrapper | {"optimizer": optimizer})
+from crowdtool.errors import check_choice
+from crowdtool.registry import OPTIM_WRAPPERS, PARAM_SCHEDULERS
 
 
 @OPTIM_WRAPPERS.register_module()
 class CpuAmpOptimWrapper(OptimWrapper):
     """bfloat16 on the CPU, which mmengine's AmpOptimWrapper refuses. It needs no loss scaling."""
+
+    def __init__(self, optimizer: Any, dtype: str = "bfloat16", **options: Any) -> None:
+        check_choice("mixed-precision dtype on a CPU", dtype, ["bfloat16"])
+        super().__init__(optimizer, **options)
 
     @contextmanager
     def optim_context(self, model: torch.nn.Module) -> Iterator[None]:
@@ -56,7 +30,7 @@ class CpuAmpOptimWrapper(OptimWrapper):
 class WarmupCosine(_ParamScheduler):
     """Linear from `start_lr` over the first `warmup` fraction of a run, then cosine to `end_lr`.
 
-    Give it `by_epoch=False`. It then follows `train_cfg.max_epochs` by itself.
+    Give it `by_epoch=False`. It then follows the length of the run by itself.
     """
 
     def __init__(

@@ -1,3 +1,5 @@
+"""What a test writes: its report and, if asked, its predictions and pictures."""
+
 import re
 import time
 from functools import partial
@@ -10,20 +12,23 @@ from mmengine.dist import is_main_process
 from mmengine.hooks import Hook
 
 from crowdtool.engine.config import fingerprint
-from crowdtool.engine.runner import CrowdRunner
-from crowdtool.evaluation.cost import measure_cost
+from crowdtool.engine.runner import CrowdRunner, gather_in_order
+from crowdtool.evaluation.cost import count_parameters, measure_cost
 from crowdtool.evaluation.metrics import GroundMetric
+from crowdtool.evaluation.predictions import check_suffix, plain_prediction, write_predictions
 from crowdtool.io.images import write_jpeg
 from crowdtool.registry import HOOKS
 from crowdtool.visualization.samples import draw_result
+
+WORST_FRAMES = 6  # that a report shows
 
 
 @HOOKS.register_module()
 class ReportHook(Hook):
     """Writes report.{json,md,html} after a test and, with `show_dir`, every frame's overlay."""
 
-    def __init__(self, worst_frames: int = 6, show_dir: str | None = None) -> None:
-        self.worst_frames, self.show_dir = worst_frames, show_dir
+    def __init__(self, show_dir: str | None = None) -> None:
+        self.show_dir = show_dir
 
     def before_test(self, runner: CrowdRunner) -> None:
         self.seconds_per_frame: list[float] = []
@@ -49,21 +54,40 @@ class ReportHook(Hook):
         from crowdtool.evaluation import report  # loads matplotlib
 
         dataset, model = runner.test_dataloader.dataset, runner.estimator
+        predictor = runner.predictor
         device = next(model.parameters()).device
         content = report.summarize(runner.test_evaluator.metrics, dataset.metainfo["size_bins"]) | {
             "config": Path(runner.cfg.filename or "").name,
             "checkpoint": Path(runner.cfg.get("load_from") or "").name,
             "protocol": dataset.metainfo,
+            "inference": predictor.method,
             "training": {key: value for key, value in runner.record.items() if key != "cfg"},
-            "parameters": sum(parameter.numel() for parameter in model.parameters()),
+            "parameters": count_parameters(model),
             "recipe": fingerprint(runner.cfg, ("model", "test_evaluator")),
-            **measure_cost(model, partial(model.test_step, [dataset[0]])),
+            **measure_cost(model, partial(predictor.counted_step, [dataset[0]])),
             "seconds_per_frame": float(np.median(self.seconds_per_frame)),
             "device": torch.cuda.get_device_name(device)
             if device.type == "cuda"
             else f"{device.type.upper()}, {torch.get_num_threads()} threads",
         }
-        worst = report.worst_frames(content, self.worst_frames)
-        overlays = {i: self._draw(model.test_step([dataset[i]])[0], runner) for i in worst}
+        worst = report.worst_frames(content, WORST_FRAMES)
+        overlays = {i: self._draw(predictor.test_step([dataset[i]])[0], runner) for i in worst}
         report.write(Path(runner.work_dir), content, overlays)
         runner.logger.info(f"The report is {Path(runner.work_dir, 'report.html')}")
+
+
+class PredictionsHook(Hook):
+    """Writes every frame's prediction to `out`, a .json or .pkl file."""
+
+    def __init__(self, out: str | Path) -> None:
+        self.out = check_suffix(Path(out).expanduser())
+        self.frames: list[dict[str, Any]] = []
+
+    def after_test_iter(self, runner: CrowdRunner, *_: Any, outputs: Any = None, **__: Any) -> None:
+        self.frames += (plain_prediction(sample, self.out) for sample in outputs)
+
+    def after_test_epoch(self, runner: CrowdRunner, metrics: Any = None) -> None:
+        frames = gather_in_order(self.frames, runner.test_dataloader)
+        if is_main_process():
+            write_predictions(self.out, frames)
+            runner.logger.info(f"The predictions are in {self.out}")

@@ -93,7 +93,9 @@ def _experiments(runs: Sequence[Run]) -> dict[str, list[Run]]:
         trained = [training.get(key) for key in ("recipe", "training_data", "earlier_data")]
         origin = trained if "recipe" in training else report["checkpoint"]
         key = (
-            report["config"].removesuffix(".py"),
+            ", ".join(
+                filter(None, [report["config"].removesuffix(".py"), report.get("inference")])
+            ),
             repr((report["recipe"], origin, report["protocol"])),
         )
         groups[key].append(run)

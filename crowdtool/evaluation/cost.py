@@ -29,6 +29,10 @@ class PeakMemory(TorchDispatchMode):
         return result
 
 
+def count_parameters(model: torch.nn.Module) -> int:
+    return sum(parameter.numel() for parameter in model.parameters())
+
+
 def measure_cost(model: torch.nn.Module, run: Callable[[], Any]) -> dict[str, int]:
     """FLOPs are those of convolutions and matrix products, at two for each multiply-add."""
     # torch counts attention on other devices only.

@@ -102,6 +102,7 @@ def _protocol(report: dict[str, Any]) -> dict[str, str]:
         "Test data": describe(data),
         "Label rule": data["label_rule"],
         "Images": f"Whole, {sizing}; padding adds to no total.",
+        **({"Inference": report["inference"]} if report["inference"] else {}),
         **({"Views": data["views"]} if "views" in data else {}),
         "Empty frames": f"{report['empty_frames']}: in MAE and RMSE, but not in NAE or PP-MAE.",
         "Checkpoint": report["checkpoint"],
@@ -122,7 +123,8 @@ def _protocol(report: dict[str, Any]) -> dict[str, str]:
         for name, litres in training["mean_volumes"].items():
             rows[cell(name)] = f"{litres:.2f}, the mean of the training split"
     if best := training.get("best"):
-        rows["Best validation"] = f"{best['metric']} {best['score']:.2f}, epoch {best['epoch']}"
+        when = f"epoch {best['epoch']}" if "epoch" in best else f"step {best['iter']:,}"
+        rows["Best validation"] = f"{best['metric']} {best['score']:.2f}, {when}"
     return rows
 
 
