@@ -3,6 +3,9 @@ from pathlib import Path
 from setuptools import find_namespace_packages, setup
 
 
+EXTRAS = ("bodies", "benchmarks", "det", "dev", "mmcv", "pot")
+
+
 def requirements(name: str) -> list[str]:
     return Path("requirements", f"{name}.txt").read_text().split()
 
@@ -16,5 +19,5 @@ setup(
     package_dir={"crowdtool": "crowdtool", "crowdtool.configs": "configs"},
     package_data={"": ["*.safetensors", "*.jinja", "*.md"]},
     install_requires=requirements("runtime"),
-    extras_require={name: requirements(name) for name in ("bodies", "benchmarks", "det", "dev")},
+    extras_require={name: requirements(name) for name in EXTRAS},
 )

@@ -26,8 +26,11 @@ from crowdtool.structures import CrowdSample, GroundPeople, People, Prediction, 
 
 
 def crowdtool(*args):
-    with contextlib.redirect_stdout(io.StringIO()), contextlib.redirect_stderr(io.StringIO()):
-        assert not main([str(arg) for arg in args]), args
+    said = io.StringIO()
+    with contextlib.redirect_stdout(io.StringIO()), contextlib.redirect_stderr(said):
+        failed = main([str(arg) for arg in args])
+    # Made-up labels may well make the weights worse, which `finetune` finds after all its work.
+    assert not failed or "The new weights count worse" in said.getvalue(), (args, said.getvalue())
 
 
 def commands(shared, folder, k):

@@ -17,6 +17,7 @@ def _child(parent: root.Registry, *modules: str) -> root.Registry:
 MODELS = _child(root.MODELS, "models")
 DATASETS = _child(root.DATASETS, "datasets")
 DATA_SAMPLERS = _child(root.DATA_SAMPLERS, "datasets")
+FUNCTIONS = _child(root.FUNCTIONS, "datasets.batches")
 TRANSFORMS = _child(root.TRANSFORMS, "datasets.transforms")
 METRICS = _child(root.METRICS, "evaluation.metrics")
 OPTIMIZERS = _child(root.OPTIMIZERS, "engine.optim")

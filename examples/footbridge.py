@@ -1,10 +1,8 @@
-"""A simulated footbridge fills up. Monitor it, and plot the true load beside the estimate.
-
-Usage: python examples/footbridge.py [FOLDER] [SECONDS]
-"""
+"""A simulated footbridge fills up. Monitor it, and plot the true load beside the estimate."""
 
 import csv
 import sys
+from argparse import ArgumentParser
 from pathlib import Path
 
 import numpy as np
@@ -68,12 +66,27 @@ def record(folder, seconds):
         np.savetxt(
             folder / f"{name}.csv", table, "%g", ",", header="x_px,y_px,x_m,y_m", comments=""
         )
+    truth = [
+        (second, *position_m[:2], kg)
+        for second, crowd in enumerate(crowds)
+        for position_m, kg in zip(crowd["position_m"], crowd["volume_l"])
+    ]
+    np.savetxt(folder / "truth.csv", truth, "%g", ",", header="time_s,x_m,y_m,kg", comments="")
     return crowds, {name: frame.shot.cameras[i].centre_m[2] for name, i in CAMERAS.items()}
 
 
 def crowdtool(*args):
     if status := main([str(arg) for arg in args]):
         sys.exit(status)
+
+
+def monitor(folder, heights_m):
+    for name, height_m in heights_m.items():
+        marks = "--points", folder / f"{name}.csv", "--height-m", round(height_m, 2)
+        out = "--out", folder / f"{name}.yaml", "--force"
+        crowdtool("calibrate", folder / name / "000.jpg", *marks, *out)
+    (folder / "site.yaml").write_text(SITE)
+    crowdtool("monitor", folder / "site.yaml", "--out", folder, "--save-frames")
 
 
 def plot(folder, crowds):
@@ -99,18 +112,16 @@ def plot(folder, crowds):
 
 
 if __name__ == "__main__":
-    folder = Path((*sys.argv[1:], "work_dirs/footbridge")[0])
-    crowds, heights_m = record(folder, int((*sys.argv[2:], 30)[0]))
+    parser = ArgumentParser(description=__doc__)
+    parser.add_argument("folder", nargs="?", type=Path, default="work_dirs/footbridge")
+    parser.add_argument("seconds", nargs="?", type=int, default=30)
+    parser.add_argument("--record-only", action="store_true", help="stop after the pictures")
+    args = parser.parse_args()
+    if args.seconds < 2:
+        parser.error("the bridge needs at least 2 seconds to fill")
+    crowds, heights_m = record(args.folder, args.seconds)
     for name, height_m in heights_m.items():
-        marks = "--points", folder / f"{name}.csv", "--height-m", round(height_m, 2)
-        crowdtool(
-            "calibrate",
-            folder / name / "000.jpg",
-            *marks,
-            "--out",
-            folder / f"{name}.yaml",
-            "--force",
-        )
-    (folder / "site.yaml").write_text(SITE)
-    crowdtool("monitor", folder / "site.yaml", "--out", folder, "--save-frames")
-    plot(folder, crowds)
+        print(f"The {name} camera is {height_m:.2f} m above the deck.")
+    if not args.record_only:
+        monitor(args.folder, heights_m)
+        plot(args.folder, crowds)

@@ -27,7 +27,7 @@ def real_data():
 
 @pytest.fixture(scope="session")
 def golden():
-    return lambda name: json.loads(_existing(DATA.parent / "golden" / f"{name}.json").read_text())
+    return lambda name: json.loads((Path(__file__).parent / "golden" / f"{name}.json").read_text())
 
 
 @pytest.fixture(scope="session")

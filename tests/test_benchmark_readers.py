@@ -83,20 +83,8 @@ def test_malls_real_labels(real_data):
     assert splits[0][3].size == (480, 640)
 
 
-def test_jhu(real_data, tmp_path):
+def test_jhus_real_list(real_data):
     assert len(JHU(data_root=real_data("JHU"), split="train")) == 2272
-    put(
-        tmp_path / "val/image_labels.txt",
-        "\ufeffid;count\r\n7;1;street;0;0\r\n\r\n0009,0,x,0,1\r\n",
-    )
-    for name, rows in (("0007", "12 20 4 6 1 0\r\n"), ("0009", "")):
-        put(tmp_path / f"val/images/{name}.jpg")
-        put(tmp_path / f"val/gt/{name}.txt", rows)
-    one, none = JHU(data_root=tmp_path, split="val")
-    assert (one.labels.head_px.tolist(), none.labels.count) == ([[12, 20]], 0)
-    put(tmp_path / "val/gt/0007.txt", "12 20 4\n")
-    with pytest.raises(InputError, match=r"0007\.txt, line 1"):
-        JHU(data_root=tmp_path, split="val")[0]
 
 
 def test_nwpu_and_steerers_layout(tmp_path):

@@ -9,8 +9,8 @@ import torch
 from crowdtool import CrowdInferencer
 from crowdtool.engine.checkpoints import write_checkpoint
 from crowdtool.engine.config import load_config
-from crowdtool.engine.weights import PACKAGED, packaged_weights, read_weights, write_weights
 from crowdtool.errors import InputError
+from crowdtool.io.weights import PACKAGED, packaged_weights, read_weights, write_weights
 from crowdtool.registry import MODELS
 from crowdtool.structures import CrowdSample
 
@@ -42,7 +42,7 @@ def test_the_onnx_file_takes_any_size_and_agrees_with_torch(tmp_path, cli, cli_e
         [maps], [found] = session.run(None, {"image": image}), by_torch(image)
         rows, cols = found.density.shape
         np.testing.assert_allclose(maps[0, :rows, :cols], found.density, atol=1e-4)
-    assert "only single-image Gauge" in cli_error(
+    assert "only single-image" in cli_error(
         "export", "gauge-multiview", "--out", tmp_path / "m.onnx"
     )
 
@@ -68,7 +68,7 @@ def test_another_model_exports_and_predicts_as_it_did(tmp_path, cli, cli_error):
     assert "density_scale" in cli_error(
         "export", "steerer_light_shb", tmp_path / "c.pth", "--out", out, *wrong
     )
-    assert "crowdtool export" in cli_error("predict", "x.jpg", "--model", tmp_path / "c.pth")
+    assert "--config" in cli_error("predict", "x.jpg", "--model", tmp_path / "c.pth")
 
 
 @pytest.mark.parametrize(

@@ -18,7 +18,7 @@ from crowdtool.apis.calibrate import read_points
 from crowdtool.cli import main
 from crowdtool.datasets import AnthroposV, CrowdHuman, SynMVCrowd
 from crowdtool.datasets.images.clicks import read_clicks
-from crowdtool.engine import checkpoints, hooks
+from crowdtool.engine import checkpoint_hook, checkpoints
 from crowdtool.errors import InputError
 from crowdtool.evaluation import mvdet, nwpu
 from crowdtool.geometry.rig import read_rig
@@ -43,7 +43,7 @@ def _child(args, fault, amount):
         os.kill(os.getpid(), signal.SIGKILL)
 
     if fault == "kill":  # that long after training starts
-        hooks.BestAndLastHook.before_train_iter = lambda *_, **__: threading.Timer(
+        checkpoint_hook.CheckpointHook.after_train_iter = lambda *_, **__: threading.Timer(
             amount, kill
         ).start()
     elif fault == "kill in a save":  # once the bytes are written, and before they take the name

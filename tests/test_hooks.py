@@ -6,7 +6,7 @@ from mmengine.hooks import Hook
 from toy_runs import assert_same_weights, names, report, toy_config, weights
 
 from crowdtool import CrowdInferencer
-from crowdtool.engine.checkpoints import read_checkpoint
+from crowdtool.engine.checkpoints import load_fitting_weights, read_checkpoint
 from crowdtool.engine.config import load_config
 from crowdtool.engine.runner import CrowdRunner
 
@@ -149,3 +149,17 @@ def test_a_partial_load_is_asked_for_and_says_what_it_left_out(
     assert new and all(name in printed for name in new) and "backbone." not in printed
     assert all(torch.equal(before[name], after[name]) for name in after if "backbone" in name)
     assert "does not fit" in cli_error("test", config, start, *partial)
+
+
+def test_a_partial_load_initialises_only_the_parts_that_the_file_lacks():
+    class Pretrained(torch.nn.Linear):
+        fetched = False
+
+        def init_weights(self):
+            self.fetched = True
+            torch.nn.init.constant_(self.weight, 7.0)
+
+    nested = torch.nn.Sequential(Pretrained(1, 1))
+    model = torch.nn.ModuleDict({"old": Pretrained(1, 1), "new": nested})
+    load_fitting_weights(model, {"old.weight": torch.ones(1, 1), "old.bias": torch.ones(1)}, "file")
+    assert (model.old.weight.item(), nested[0].weight.item()) == (1, 7) and not model.old.fetched

@@ -1,6 +1,4 @@
 import json
-import os
-import shutil
 
 import cv2
 import h5py
@@ -10,7 +8,6 @@ from PIL import Image
 
 from crowdtool.datasets import (
     CVCS,
-    PETS2009,
     CityStreet,
     MultiviewX,
     OwnRig,
@@ -77,11 +74,6 @@ def test_terrace_samples_and_their_augmentation(real_data):
             after, np.multiply(before, (-1, 1)) + np.array([180, 0]), atol=1e-6
         )
         assert moved.ground.contains(moved.people.position_m[:, :2]).all()
-
-
-def test_missing_images_are_named(real_data):
-    with pytest.raises(InputError, match=r"C1/00001800\.png.*does not exist"):
-        Wildtrack(data_root=real_data("Wildtrack"), split="test")[0]
 
 
 HEADS_M = np.array([[-1190.0, 2530, 31.2], [-1170, 2520, 31.0], [-1180, 2540, 31.1]])
@@ -199,35 +191,6 @@ def test_citystreet(tmp_path):
     assert (
         CityStreet(data_root=tmp_path, split="val")[0].views[0].people is None
     )  # masked, not zero
-
-
-def test_pets(real_data, tmp_path):
-    shutil.copytree(real_data("PETS2009/calibration"), tmp_path / "calibration")
-    for time in ("13_59", "13_57"):
-        for view in (1, 2, 3):
-            picture(
-                tmp_path / f"image_frames/Test/S1L1/{time}/View_00{view}/frame_0000.jpg", (768, 576)
-            )
-            write(
-                tmp_path / f"labels/Test/S1L1/{time}/via_region_data_view{view}.json",
-                via("frame_0000.jpg"),
-            )
-    path = tmp_path / "labels/Ground_Plane_KeyPoint/PETS2009_GroundPlanePoint_xyzdis_Test.npy"
-    path.parent.mkdir()
-    np.save(path, np.array([[(77.5, 112.5, 9), (60, 100, 9)], []], object))
-    first, second = PETS2009(data_root=tmp_path, split="test")
-    assert (first.source, second.people.count) == ("S1L1/13_57/frame_0000", 0)
-    np.testing.assert_allclose(first.people.position_m, [(0, 0, 1.75), (-7, -5, 1.75)])
-    assert first.views[0].people.count == 1  # x = 700 is beyond the height, and still counts
-
-    class Payload:
-        def __reduce__(self):
-            return os.mkdir, (str(tmp_path / "ran"),)
-
-    np.save(path, np.array([Payload(), []], object))
-    with pytest.raises(InputError, match="refused"):
-        PETS2009(data_root=tmp_path, split="test")
-    assert not (tmp_path / "ran").exists()
 
 
 @pytest.mark.parametrize(

@@ -8,10 +8,12 @@ import pytest
 import torch
 from mmengine.config import Config
 from mmengine.device import utils as mmengine_devices
+from mmengine.runner import Runner
 from toy_runs import toy_config
 
 from crowdtool.engine.config import load_config
 from crowdtool.engine.run import train
+from crowdtool.errors import InputError
 
 ITERATIONS = "train_cfg = dict(max_epochs=None, max_iters=2)\n"
 
@@ -112,11 +114,15 @@ config = Config.fromfile(sys.argv[1])
 init_default_scope(config.default_scope)
 [found] = MODELS.build(config.model).test_step([DATASETS.build(config.test_dataloader.dataset)[0]])
 assert "count/mae" in METRICS.build(config.test_evaluator[0]).score([found])
-config.runner_type = "CrowdRunner"
 RUNNERS.build(config).train()
 """
     subprocess.run([sys.executable, "-c", program, flat], check=True)
     assert torch.load(tmp_path / "last.pth")["meta"]["iter"] == 2
+
+
+def test_mmengines_own_runner_is_told_which_to_use(tiny_dataset, tmp_path):
+    with pytest.raises(InputError, match=r"RUNNERS\.build"):
+        Runner.from_cfg(load_config(toy_config(tmp_path, tiny_dataset))).train()
 
 
 def test_a_printed_config_is_the_same_config_in_the_same_order(tmp_path, cli):

@@ -55,7 +55,9 @@ def test_a_quoted_cell_may_hold_line_breaks(read):
         (["1'130"], 1130),
         (["1,130,000"], 1130000),
         (["1,130", "2.5"], None),
-        (["1,130", "40"], None),
+        (["603,636", "2,000"], 603.636),
+        (["1,130", "40"], 1.13),
+        (["1,130", "2,000,000"], None),
         (["1,130", "2,5", "2.5"], None),
         (["1.130", "2,5"], None),
         (["1.130", "40"], None),
@@ -68,6 +70,12 @@ def test_the_file_decides_between_decimals_and_thousands(read, cells, first):
             read(text)
     else:
         assert read(text)[0] == ("a", first)
+
+
+@pytest.mark.parametrize("separator", [",", "\t"])
+def test_only_semicolons_speak_for_a_decimal_comma(read, separator):
+    with pytest.raises(InputError, match=r"could be 603636 or 603\.636"):
+        read(f'name{separator}x\na{separator}"603,636"')
 
 
 @pytest.mark.parametrize(

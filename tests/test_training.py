@@ -172,6 +172,8 @@ def test_checkpoints_that_are_wrong_or_run_code(args, trained, tmp_path, cli_err
     assert not (tmp_path / "ran").exists()
     bad.write_bytes((trained / "best.pth").read_bytes()[:5000])
     assert "last.pth: cannot read" in cli_error(*args("test", tmp_path, bad))
+    torch.save({"state_dict": [1]}, bad)
+    assert "not a dict of weights" in cli_error(*args("test", tmp_path, bad))
     best = trained / "best.pth"
     assert "does not fit" in cli_error(
         *args("test", tmp_path, best, options=["model.neck.channels=16"])

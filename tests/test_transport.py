@@ -1,12 +1,20 @@
+import sys
+from types import SimpleNamespace
+
 import numpy as np
 import ot
 import pytest
 import torch
 
+from crowdtool.errors import InputError
+from crowdtool.geometry import Grid
+from crowdtool.models import DensityCodec
 from crowdtool.ops import splat_gaussians, unbalanced_ot_loss
 from crowdtool.ops.backends import load_kernels
 from crowdtool.ops.transport import reference
 from crowdtool.ops.transport.solver import Ruler, annealing, potentials
+from crowdtool.registry import MODELS
+from crowdtool.structures import People
 
 CASES = ["uniform_8x8", "single_8x8", "zero_cells_8x8", "clustered_32x32"]
 
@@ -120,3 +128,38 @@ def test_runs_under_autocast_and_compile():
     with torch.autocast("cpu"):
         result = with_gradient(compiled, density, points)
     torch.testing.assert_close(result, with_gradient(unbalanced_ot_loss, density, points))
+
+
+@pytest.mark.parametrize("kind", ["flat", "peaked", "clustered"])
+@pytest.mark.parametrize(
+    "loss",
+    [
+        {"type": "UnbalancedOTLoss"},
+        {"type": "UnbalancedOTLoss", "unit": 1.0},  # far costs would underflow in POT
+        {"type": "GeneralizedLoss"},
+        {"type": "DMCountLoss", "reg": 10 / 64},
+    ],
+    ids=str,
+)
+def test_pot_as_the_solver_agrees_with_ours(kind, loss):
+    """POT goes on where the papers' steps stop short, but DM-Count's steps are the same."""
+    density, points = scene(kind, 24, 9, seed=1)
+    labelled = 100, Grid((24, 24)), [People.of_heads(points.numpy())], DensityCodec("count")
+    (ours, our_grad), (theirs, their_grad) = (
+        with_gradient(MODELS.build(loss | {"solver": solver}), density[None], *labelled)
+        for solver in ("builtin", "pot")
+    )
+    # A point's penalty is an absolute value, whose slope flips when it is nearly met.
+    near, cosine = (1e-4, 0.9999) if loss["type"] == "DMCountLoss" else (0.05, 0.9)
+    assert theirs == pytest.approx(ours, rel=near)
+    assert torch.cosine_similarity(our_grad.flatten(), their_grad.flatten(), 0) > cosine
+
+
+@pytest.mark.parametrize("name", ["UnbalancedOT", "MahalanobisOT", "Generalized", "DMCount"])
+def test_choosing_pot_without_it_says_how_to_get_it(name, monkeypatch):
+    monkeypatch.setitem(sys.modules, "ot", None)
+    camera = SimpleNamespace(centre_m=np.zeros(3))
+    people = SimpleNamespace(weighted_points=lambda _: (np.ones((1, 2)), 1), cameras=[camera])
+    loss = MODELS.build({"type": f"{name}Loss", "solver": "pot"})
+    with pytest.raises(InputError, match="pip install POT"):
+        loss(torch.ones(1, 4, 4), 1, Grid((4, 4)), [people], DensityCodec("count"))

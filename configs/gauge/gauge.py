@@ -1,51 +1,77 @@
-# The recipe of the packaged `gauge` weights: simulation with ShanghaiTech A and B.
-_base_ = [
-    "../_base_/runtime.py",
-    "_model.py",
-    "../_base_/datasets/images_simulated.py",
-    "../_base_/schedules/gauge.py",
-]
+# The recipe of the packaged `gauge` weights: simulation, real crowds and photographs of no one.
+_base_ = ["../_base_/runtime.py", "_people.py", "../_base_/schedules/gauge.py"]
 
-data_root = "data/ShanghaiTech"
-part_a, part_b = (dict(type="ShanghaiTech", part=part) for part in "AB")
-# Zooming far in and out gives real people at sizes that ShanghaiTech has few of.
-wide_crops = dict(
-    pipeline=[
-        dict(type="RandomZoomCrop", size=384, min_zoom=0.4, overshoot=0.3),
-        *_base_.crops.pipeline[1:],
-    ]
+source = dict(type="AnthroposV", data_root="simulate:diverse", sizes=True)
+halls = dict(source, data_root="simulate:halls")
+part_a = dict(type="ShanghaiTech", part="A", data_root="data/ShanghaiTech")
+part_b = dict(part_a, part="B")
+brt = dict(type="BeijingBRT", data_root="data/Beijing-BRT")
+no_people = dict(type="NoPeople", data_root="data/no_people")
+
+_colour = [dict(type="RandomColour"), dict(type="RandomDegrade")]
+_spoil = [
+    dict(type="RandomFlip"),
+    dict(type="RandomTurn"),
+    *_colour,
+    dict(type="RandomRuin"),
+    dict(type="RandomCondition"),
+    dict(type="RandomBlank"),
+]
+_crop = dict(type="RandomZoomCrop", size=384, min_zoom=0.7, overshoot=0.3)
+_bodies = dict(
+    type="CutBodies",
+    transforms=[dict(type="RandomColour"), dict(type="RandomDegrade", probability=0.25, gamma=0.4)],
 )
-_parts = dict(
-    source=_base_.source,
-    part_a=dict(part_a, data_root=data_root),
-    part_b=dict(part_b, data_root=data_root),
+_first = dict(
+    source=[_bodies, _crop],
+    halls=[dict(_bodies, most=8), _crop],
+    part_a=[_crop],
+    part_b=[_crop],
+    # Zooming far in and out gives real people at sizes that ShanghaiTech has few of.
+    zoomed=[dict(_crop, min_zoom=0.4)],
+    brt=[dict(_crop, min_zoom=0.8, max_zoom=1.6)],
+    no_people=[dict(_crop, min_zoom=0.8, max_zoom=2.5)],
 )
-uses = dict(
-    train=dict(
-        {name: [name, "crops"] for name in _parts}, zoomed=["part_b", "wide_crops", "crops"]
-    ),
-    val={name: [name] for name in _parts},
-    test=["part_b"],
-)
+_names = {name: name.replace("zoomed", "part_b") for name in _first}
+
 train_dataloader = dict(
-    sampler=dict(epoch_size=400 * 48),
+    batch_size=96,
+    num_workers=14,
+    collate_fn=dict(type="shared_collate"),
+    sampler=dict(type="SeededSampler", epoch_size=2000 * 96),
     dataset=dict(
         type="Mixed",
-        parts=dict(
-            {name: dict(part, **_base_.crops) for name, part in _parts.items()},
-            zoomed={**_parts["part_b"], **_base_.crops, **wide_crops},
-        ),
-        odds=dict(source=4, part_a=2, part_b=3, zoomed=1),
+        parts={
+            name: dict(
+                uses=[_names[name]],
+                split="train",
+                cache_mb=16000,
+                preload=True,
+                pipeline=[*first, *_spoil],
+            )
+            for name, first in _first.items()
+        },
+        odds=dict(source=30, halls=9, part_a=17, part_b=26, zoomed=6, brt=6, no_people=6),
     ),
 )
 val_dataloader = dict(
     sampler=dict(type="DefaultSampler", shuffle=False),
     dataset=dict(
-        type="Mixed", parts={name: dict(part, split="val") for name, part in _parts.items()}
+        type="Mixed", parts={name: dict(uses=[name], split="val") for name in _names.values()}
     ),
 )
+test_dataloader = dict(
+    sampler=dict(type="DefaultSampler", shuffle=False), dataset=dict(uses=["part_b"], split="test")
+)
 val_evaluator = [dict(type="CountMetric")]
-test_dataloader = dict(dataset=dict(_parts["part_b"], split="test"))
-optim_wrapper = dict(paramwise_cfg=dict(backbone_lr_mult=0.17))
-train_cfg = dict(max_epochs=17, val_interval=100)
-custom_hooks = [dict(type="IntervalHook")]
+test_evaluator = [dict(type="CountMetric"), dict(type="LocalizationMetric")]
+
+load_from = "gauge"
+optim_wrapper = dict(
+    paramwise_cfg=dict(
+        _delete_=True,
+        custom_keys={"backbone": dict(lr_mult=0.17), "bodies.backbone": dict(lr_mult=0.5)},
+    )
+)
+train_cfg = dict(max_epochs=None, max_iters=6000, val_interval=100_000)
+custom_hooks = [dict(type="EMAHook", momentum=0.002), dict(type="IntervalHook")]

@@ -1,8 +1,6 @@
 """A checkpoint to a weights file, and a single-image model to ONNX."""
 
 import json
-import logging
-import warnings
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
@@ -10,80 +8,16 @@ from typing import Any
 import numpy as np
 import torch
 from mmengine.config import Config
-from torch import Tensor
 
-from crowdtool import __version__
-from crowdtool.apis.runtimes import onnx_session, torch_runtime, with_weights
-from crowdtool.bodies.population import KG_PER_LITRE
-from crowdtool.engine.checkpoints import check_meaning, load_weights, read_checkpoint
-from crowdtool.engine.weights import Weights, build_model, write_weights
+from crowdtool.apis.onnx_export import check_graph, trace
+from crowdtool.apis.runtimes import with_weights
+from crowdtool.apis.stored_configs import foreign_parts, without_foreign_losses
+from crowdtool.apis.torch_models import build_model, configured_weights
 from crowdtool.errors import InputError
 from crowdtool.io.files import read_json, reading, write_bytes
+from crowdtool.io.weights import Weights, metadata, write_weights
 from crowdtool.models import GaugeHead, ImageEstimator
-from crowdtool.registry import MODELS
-
-TOLERANCE = 1e-3  # of ONNX's maps against torch's, as a share of their norm
-
-
-class _FromPixels(torch.nn.Module):
-    def __init__(self, model: ImageEstimator) -> None:
-        super().__init__()
-        self.model, self.preprocessor = model, model.data_preprocessor
-
-    def forward(self, image: Tensor) -> Tensor:
-        """(H, W, 3) RGB of uint8, with any H and W, to the head's (C, h, w) maps."""
-        multiple = self.preprocessor.pad_multiple
-        height, width = ((side + multiple - 1) // multiple * multiple for side in image.shape[:2])
-        padded = torch.nn.functional.pad(
-            image.float(), (0, 0, 0, width - image.shape[1], 0, height - image.shape[0])
-        )
-        maps = self.model(self.preprocessor.normalise(padded[None]))
-        return maps[0]
-
-
-def _graph(model: ImageEstimator) -> bytes:
-    """Without its weights, which become inputs named as in the model's state."""
-    logging.getLogger("torch.onnx").setLevel(logging.ERROR)
-    example, sides = torch.zeros(200, 300, 3, dtype=torch.uint8), {0: "height", 1: "width"}
-    with warnings.catch_warnings():
-        warnings.simplefilter("ignore")
-        program = torch.onnx.export(
-            _FromPixels(model).eval(),
-            (example,),
-            input_names=["image"],
-            output_names=["maps"],
-            dynamic_shapes=(sides,),
-            dynamo=True,
-            optimize=False,
-            verbose=False,
-            opset_version=20,
-        )
-    assert program is not None
-    proto, state = program.model_proto, model.state_dict()
-    for node in proto.graph.node:  # these hold the exporting machine's paths
-        node.ClearField("metadata_props")
-    proto.graph.ClearField("metadata_props")
-    proto.graph.ClearField("value_info")
-    for tensor in proto.graph.initializer:
-        if tensor.name.removeprefix("model.") in state:
-            tensor.ClearField("raw_data")
-    return proto.SerializeToString()
-
-
-def check_onnx(model: ImageEstimator, content: bytes) -> float:
-    """The largest relative difference from torch, over images of several sizes."""
-    session, rng, worst = onnx_session(content), np.random.default_rng(0), 0.0
-    for size in ((97, 131), (480, 256), (31, 33)):
-        image = rng.integers(256, size=(*size, 3), dtype=np.uint8)
-        expected = torch_runtime(model)(image)
-        found = session.run(None, {"image": image})[0]
-        difference = np.linalg.norm(found - expected) / (np.linalg.norm(expected) + 0.1)
-        worst = np.maximum(worst, difference)  # unlike max(), it keeps a NaN
-    if not worst < TOLERANCE:
-        raise InputError(
-            f"ONNX Runtime's maps differ from torch's by {worst:.2g}, so nothing was written."
-        )
-    return float(worst)
+from crowdtool.registry import components
 
 
 def _scores(reports: Sequence[Path]) -> list[dict[str, Any]]:
@@ -95,6 +29,39 @@ def _scores(reports: Sequence[Path]) -> list[dict[str, Any]]:
     return scores
 
 
+def parts_to_import(weights: Weights) -> list[str]:
+    """The parts that prediction in torch needs, and that crowdtool itself does not have."""
+    parts = components()["MODELS"].items()
+    ours = {name for name, part in parts if part.__module__.startswith("crowdtool.")}
+    return list(foreign_parts(without_foreign_losses(weights.about["model"], ours), ours))
+
+
+def _traceable(model: Any) -> bool:
+    return isinstance(model, ImageEstimator) and model.readout is not None
+
+
+def prepare_weights(
+    config: Config, checkpoint: str | Path, half: bool = False, reports: Sequence[Path] = ()
+) -> Weights:
+    """`half` rounds to 16-bit floats; `reports` are tests to quote."""
+    weights = configured_weights(config, checkpoint)
+    try:
+        about = json.loads(json.dumps(weights.about | {"scores": _scores(reports)}))
+    except TypeError as error:
+        raise InputError(
+            f"This model's config holds more than plain data ({error}). Register each part, and "
+            "give its type by name."
+        ) from error
+    tensors = weights.tensors
+    if half:  # small tensors cost nothing to keep exact
+        tensors = {
+            key: v.astype(np.float16) if v.ndim > 1 and v.dtype == np.float32 else v
+            for key, v in tensors.items()
+        }
+        weights.network.load_state_dict({k: torch.from_numpy(v) for k, v in tensors.items()})
+    return weights._replace(about=about, tensors=tensors)
+
+
 def export_weights(
     config: Config,
     checkpoint: str | Path,
@@ -103,55 +70,36 @@ def export_weights(
     reports: Sequence[Path] = (),
     like: Weights | None = None,
 ) -> Weights:
-    """Write a weights file. `half` stores 16-bit floats; `reports` are tests to quote in it.
+    """Write a weights file, as `prepare_weights` describes.
 
-    If `like` has the same model, its ONNX graph is kept, which saves tracing it again.
+    It also holds an ONNX graph of Gauge, for speed, and of a model with a user's own parts, so
+    that it predicts without their code. If `like` has the same model, its graph is kept.
     """
-    described = config.model.get("estimator", config.model).to_dict()
-    if "head" not in described:
-        raise InputError(f"A {described['type']} does not export. Keep its checkpoint and config.")
-    described["backbone"]["pretrained"] = False  # it may be a path on this machine
-    model, stored = MODELS.build(described), read_checkpoint(checkpoint)
-    load_weights(model, stored, str(checkpoint))
-    check_meaning(model, record := stored.get("meta", {}))
-    tensors = {
-        key: np.ascontiguousarray(value.numpy()).reshape(value.shape)
-        for key, value in model.state_dict().items()
-    }
-    if half:  # small tensors cost nothing to keep exact
-        tensors = {k: v.astype(np.float16) if v.ndim > 1 else v for k, v in tensors.items()}
-    pre = model.data_preprocessor
-    about = {
-        "crowdtool": __version__,
-        "model": described,
-        "preprocessing": {
-            "colour": "RGB",
-            "mean": pre.mean,
-            "std": pre.std,
-            "pad_multiple": pre.pad_multiple,
-        },
-        "units": {"count": "people", "volume": "litres", "kg_per_litre": KG_PER_LITRE},
-        "stride": model.stride,
-        "readout": getattr(model.head, "readout", None),
-        "record": {key: value for key, value in record.items() if key != "cfg"},
-        "scores": _scores(reports),
-    }
-    weights = Weights(out, json.loads(json.dumps(about)), tensors, None)
-    rebuilt = build_model(weights)
-    if isinstance(rebuilt, ImageEstimator) and isinstance(rebuilt.head, GaugeHead):
+    weights = prepare_weights(config, checkpoint, half, reports)._replace(path=out)
+    model = weights.network
+    if _traceable(model) and (isinstance(model.head, GaugeHead) or parts_to_import(weights)):
         known = like.graph if like and like.about["model"] == weights.about["model"] else None
-        weights = weights._replace(graph=known or _graph(rebuilt))
-        check_onnx(rebuilt, with_weights(weights).SerializeToString())
+        try:
+            check_graph(model, traced := weights._replace(graph=known or trace(model)))
+            weights = traced
+        except InputError:
+            if not parts_to_import(weights):  # otherwise it still predicts, given its config
+                raise
     write_weights(weights)
     return weights
 
 
 def export_onnx(weights: Weights, out: Path) -> float:
     """Write a model that needs only ONNX Runtime, and return its difference from torch."""
-    if weights.graph is None:
-        raise InputError(f"{weights.path}: only single-image Gauge models export to ONNX.")
-    proto = with_weights(weights)
-    proto.metadata_props.add(key="crowdtool", value=json.dumps(weights.about))
-    difference = check_onnx(build_model(weights), content := proto.SerializeToString())
-    write_bytes(out, content)
+    if not _traceable(model := build_model(weights)):
+        raise InputError(
+            f"{weights.path}: only single-image models with one of crowdtool's density or point "
+            "heads export to ONNX. Export this one to a .safetensors file."
+        )
+    about = weights.about | {"readout": model.readout}
+    weights = weights._replace(about=about, graph=weights.graph or trace(model))
+    difference, proto = check_graph(model, weights), with_weights(weights)
+    for key, value in metadata(weights).items():
+        proto.metadata_props.add(key=key, value=value)
+    write_bytes(out, proto.SerializeToString())
     return difference

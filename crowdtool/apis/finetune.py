@@ -8,11 +8,11 @@ import numpy as np
 
 from crowdtool.apis.export import export_weights
 from crowdtool.apis.inferencer import CrowdInferencer
+from crowdtool.engine.checkpoints import LAST
 from crowdtool.engine.config import load_config
-from crowdtool.engine.hooks import LAST
 from crowdtool.engine.run import train
-from crowdtool.engine.weights import read_weights
 from crowdtool.errors import InputError
+from crowdtool.io.weights import read_weights
 from crowdtool.registry import DATASETS
 
 # The first steps at the full learning rate swing every count by a tenth or more. A run shorter
@@ -25,6 +25,10 @@ class Outcome(NamedTuple):
     held_out: int  # images
     mae_before: float
     mae_after: float
+
+
+def _is_gauge(model: dict[str, Any]) -> bool:
+    return model["type"] == "ImageEstimator" and model["head"]["type"] == "GaugeHead"
 
 
 def _count_error(weights: Path, samples: Any) -> float:
@@ -43,7 +47,7 @@ def finetune(
 ) -> Outcome:
     """Train in `out`, and write `out`/weights.safetensors unless it is worse than `model`."""
     start, weights = read_weights(model), out / "weights.safetensors"
-    if start.graph is None or steps < 1:
+    if not _is_gauge(start.about["model"]) or steps < 1:
         raise InputError("Fine-tuning needs a single-image Gauge model, and at least one step.")
     if weights.exists():
         raise InputError(f"{weights} exists. Delete it, or use another --out.")

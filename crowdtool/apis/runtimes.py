@@ -1,17 +1,39 @@
-"""Ways to turn an (H, W, 3) RGB image into Gauge's (4, h, w) maps."""
+"""Opening a trained model, and running it in ONNX Runtime or torch. The first needs no torch."""
 
 import os
 from collections.abc import Callable
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from crowdtool.engine.weights import Weights, build_model
 from crowdtool.errors import InputError
 from crowdtool.io.files import reading
-from crowdtool.structures import CrowdSample
+from crowdtool.io.weights import Weights, read_onnx, read_weights
 
-Runtime = Callable[[np.ndarray], np.ndarray]
+Runtime = Callable[[np.ndarray], dict[str, np.ndarray]]  # from an (H, W, 3) RGB image
+
+
+def open_model(name: str | Path, config: str | Path | None = None) -> Weights:
+    """A packaged model's name, a file from `crowdtool export`, or a checkpoint.
+
+    A file's own description of its model is only data, and may name registered parts alone. With
+    `config`, which is run, the model is the one that it describes.
+    """
+    path = Path(name).expanduser()
+    if path.suffix.lower() == ".onnx":
+        if config is not None:
+            raise InputError(f"{path} holds its whole network, so it takes no config.")
+        return read_onnx(path)
+    if config is None and path.suffix.lower() not in (".pth", ".pt"):
+        return read_weights(name)
+    from crowdtool.apis.torch_models import checkpoint_weights, configured_weights
+    from crowdtool.engine.config import building, load_config
+
+    if config is None:
+        return checkpoint_weights(path)
+    with building(settings := load_config(config)):
+        return configured_weights(settings, name)
 
 
 def with_weights(weights: Weights) -> Any:
@@ -24,9 +46,9 @@ def with_weights(weights: Weights) -> Any:
             if tensor.external_data:
                 raise InputError(f"{weights.path}: refused, because its graph reads other files.")
             if not tensor.raw_data and all(tensor.dims):
-                tensor.raw_data = (
-                    weights.tensors[tensor.name.removeprefix("model.")].astype("<f4").tobytes()
-                )
+                dtype = onnx.helper.tensor_dtype_to_np_dtype(tensor.data_type).newbyteorder("<")
+                values = weights.tensors[tensor.name.removeprefix("model.")]
+                tensor.raw_data = values.astype(dtype).tobytes()
     return proto
 
 
@@ -61,12 +83,20 @@ def onnx_runtime(weights: Weights) -> Runtime:
             f"{weights.path}: ONNX Runtime cannot load its graph ({' '.join(str(e).split())}). "
             "Upgrade onnxruntime, or use --runtime torch."
         ) from e
-    return lambda image: session.run(None, {"image": np.ascontiguousarray(image)})[0]
+    names = [output.name for output in session.get_outputs()]
+    return lambda image: dict(zip(names, session.run(None, {"image": np.ascontiguousarray(image)})))
 
 
 def torch_model(weights: Weights, device: str) -> Any:
     import torch
 
+    from crowdtool.apis.torch_models import build_model
+
+    if not weights.tensors:
+        raise InputError(
+            f"{weights.path} runs in ONNX Runtime on the CPU only. For torch or another device, "
+            "use its checkpoint or export a .safetensors file."
+        )
     try:
         torch.empty(0, device=device)
     except (RuntimeError, AssertionError) as error:
@@ -74,9 +104,3 @@ def torch_model(weights: Weights, device: str) -> Any:
             f"Cannot use the device '{device}': {str(error).splitlines()[0]}"
         ) from error
     return build_model(weights).to(device)
-
-
-def torch_runtime(model: Any) -> Runtime:
-    return lambda image: (
-        model(model.data_preprocessor([CrowdSample(image)])["inputs"])[0].cpu().numpy()
-    )

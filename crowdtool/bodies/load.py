@@ -8,10 +8,12 @@ from safetensors.numpy import load_file
 from scipy import sparse
 
 from crowdtool.bodies.body import Body
+from crowdtool.errors import InputError
 from crowdtool.io.files import reading
 from crowdtool.io.pickles import Inert, load_arrays
 
 BUILT_IN = Path(__file__).parent / "assets" / "body.safetensors"
+_SMPL_KEYS = "v_template", "shapedirs", "J_regressor", "weights", "posedirs", "f"
 
 
 def load_body(path: str | Path | None = None, num_betas: int = 10) -> Body:
@@ -22,9 +24,33 @@ def load_body(path: str | Path | None = None, num_betas: int = 10) -> Body:
         return Body(**arrays, prior=prior)
     path = Path(path).expanduser()
     with reading(path, "SMPL or SMPL-X model"), path.open("rb") as file:
-        if path.suffix.lower() == ".npz":
-            return _from_smpl(np.load(file, allow_pickle=False), num_betas)
-        return _from_smpl(load_arrays(file), num_betas)
+        npz = path.suffix.lower() == ".npz"
+        model = np.load(file, allow_pickle=False) if npz else load_arrays(file)
+        arrays = {key: _array(model[key]) for key in _SMPL_KEYS}
+    _check_shapes(arrays, path)
+    return _from_smpl(arrays, num_betas)
+
+
+def _check_shapes(arrays: dict[str, np.ndarray], path: Path) -> None:
+    vertices, joints = (len(np.atleast_1d(arrays[key])) for key in ("v_template", "J_regressor"))
+    if joints not in (24, 55):
+        raise InputError(f"{path}: it has {joints} joints, where SMPL has 24 and SMPL-X 55.")
+    expected = {
+        "v_template": (vertices, 3),
+        "shapedirs": (vertices, 3, *arrays["shapedirs"].shape[-1:]),
+        "J_regressor": (joints, vertices),
+        "weights": (vertices, joints),
+        "posedirs": (vertices, 3, 9 * (joints - 1)),
+        "f": (*arrays["f"].shape[:1], 3),
+    }
+    for key, shape in expected.items():
+        if arrays[key].shape != shape or arrays[key].dtype.kind not in "fiu":
+            raise InputError(
+                f"{path}: its '{key}' should be numbers of shape {shape}, but is "
+                f"{arrays[key].dtype} of shape {arrays[key].shape}. Use the model's original file."
+            )
+    if not ((arrays["f"] >= 0) & (arrays["f"] < vertices)).all():
+        raise InputError(f"{path}: its faces name vertices that it does not have.")
 
 
 def _array(value: Any) -> np.ndarray:
@@ -41,18 +67,13 @@ def _array(value: Any) -> np.ndarray:
     return np.asarray(state["x"])
 
 
-def _from_smpl(model: Any, num_betas: int) -> Body:
-    template, shapes, regressor, weights, poses, faces = (
-        _array(model[key])
-        for key in ("v_template", "shapedirs", "J_regressor", "weights", "posedirs", "f")
-    )
+def _from_smpl(arrays: dict[str, np.ndarray], num_betas: int) -> Body:
+    template, shapes, regressor, weights, poses, faces = (arrays[key] for key in _SMPL_KEYS)
     if len(regressor) == 55:
         # SMPL-X shares SMPL's first 22 joints. The face joins the head, and each hand's 15 finger
         # joints become one, at the middle knuckle.
         into = np.array([*range(22), 15, 15, 15, *[22] * 15, *[23] * 15])
         weights, regressor = weights @ np.eye(24)[into], regressor[[*range(22), 28, 43]]
         poses = np.pad(poses[..., : 21 * 9], ((0, 0), (0, 0), (0, 2 * 9)))
-    elif len(regressor) != 24:
-        raise ValueError(f"it has {len(regressor)} joints, where SMPL has 24 and SMPL-X 55")
     basis = np.concatenate([template[None], shapes[..., :num_betas].transpose(2, 0, 1)])
     return Body(basis, regressor @ basis, faces, weights, pose_basis=poses.reshape(-1, 207).T)

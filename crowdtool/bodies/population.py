@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
+from scipy.stats import truncnorm
 
 from crowdtool.errors import InputError
 
@@ -52,23 +53,36 @@ class Population:
     women: LogNormal
     female_share: float = 0.5
     child_share: float = 0.0
+    child_ages: tuple[float, float] = (3, 15)
+    adult_ages: tuple[float, float] = (18, 80)
+    child_shift: tuple[float, float] = (0.0, 0.0)  # added to their ln(height) and ln(mass)
+    bmi: tuple[float, float] | None = None  # no one is outside this range
 
     def __post_init__(self) -> None:
         if not (0 <= self.female_share <= 1 and 0 <= self.child_share <= 1):
             raise InputError("female_share and child_share are fractions, from 0 to 1.")
+        if not self._ages_present().any():
+            raise InputError(f"child_ages must include one of {_CHILD_AGES.tolist()}.")
+
+    def _ages_present(self) -> np.ndarray:
+        return _CHILD_AGES.clip(*self.child_ages) == _CHILD_AGES
 
     def _groups(self) -> tuple[np.ndarray, np.ndarray]:
         """Shares (2, A) and `LogNormal`s (2, A, 5) by sex and age group, adults last."""
         children = np.empty((2, len(_CHILD_AGES), 5))
         children[:] = LogNormal(0.0, 0.042, 0.0, 0.15, 0.7)
-        children[..., 0] = np.log(_CHILD_HEIGHT_M)
-        children[..., 2] = np.log(_CHILD_BMI * _CHILD_HEIGHT_M**2)
-        by_age = [self.child_share / len(_CHILD_AGES)] * len(_CHILD_AGES) + [1 - self.child_share]
+        children[..., 0] = np.log(_CHILD_HEIGHT_M) + self.child_shift[0]
+        children[..., 2] = np.log(_CHILD_BMI * _CHILD_HEIGHT_M**2) + self.child_shift[1]
+        present = self._ages_present()
+        by_age = [*(self.child_share / present.sum() * present), 1 - self.child_share]
         shares = np.outer([1 - self.female_share, self.female_share], by_age)
         return shares, np.concatenate([children, [[self.men], [self.women]]], axis=1)
 
     def means(self) -> tuple[float, float]:
-        """Height in metres and mass in kilograms, in closed form."""
+        """Height in metres and mass in kilograms: in closed form, or with `bmi` from a sample."""
+        if self.bmi:
+            people = self.sample(200_000, np.random.default_rng(0))
+            return float(people.height_m.mean()), float(people.mass_kg.mean())
         shares, groups = self._groups()
         height_m, mass_kg = (np.exp(groups[..., i] + groups[..., i + 1] ** 2 / 2) for i in (0, 2))
         return float((shares * height_m).sum()), float((shares * mass_kg).sum())
@@ -81,11 +95,21 @@ class Population:
         height_mu, height_sigma, mass_mu, mass_sigma, correlation = groups[sex, group].T
         tall, other = rng.standard_normal((2, count))
         heavy = correlation * tall + np.sqrt(1 - correlation**2) * other
+        if self.bmi and count:
+            # ln(BMI) is normal too. It is drawn again within the range, and the rest moves with it.
+            on_tall, on_heavy = -2 * height_sigma, mass_sigma
+            mu, now = mass_mu - 2 * height_mu, on_tall * tall + on_heavy * heavy
+            variance = on_tall**2 + on_heavy**2 + 2 * correlation * on_tall * on_heavy
+            sigma = np.sqrt(variance)
+            low, high = (np.log(self.bmi)[:, None] - mu) / sigma
+            step = (sigma * truncnorm.ppf(rng.random(count), low, high) - now) / variance
+            tall = tall + step * (on_tall + correlation * on_heavy)
+            heavy = heavy + step * (on_heavy + correlation * on_tall)
         adult = group == len(_CHILD_AGES)
         return Subjects(
             female=sex == 1,
             age_years=np.where(
-                adult, rng.uniform(18, 80, count), _CHILD_AGES.take(group, mode="clip")
+                adult, rng.uniform(*self.adult_ages, count), _CHILD_AGES.take(group, mode="clip")
             ),
             height_m=np.exp(height_mu + height_sigma * tall),
             mass_kg=np.exp(mass_mu + mass_sigma * heavy),

@@ -1,6 +1,5 @@
-"""Turn a checkpoint into a weights file, or a Gauge model into ONNX."""
+"""Turn a checkpoint into a weights file, or a single-image model into ONNX."""
 
-import tempfile
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
@@ -11,7 +10,7 @@ from crowdtool.errors import InputError
 def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument(
         "config",
-        help="a config, followed by its checkpoint; or a model's name or weights file alone",
+        help="a config, followed by its checkpoint; or a trained model alone, for ONNX",
     )
     parser.add_argument("checkpoint", nargs="?")
     parser.add_argument("--out", type=Path, required=True, help="a .safetensors or .onnx file")
@@ -27,25 +26,31 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def run(args: Namespace) -> None:
-    from crowdtool.apis.export import export_onnx, export_weights
+    from crowdtool.apis.export import export_onnx, export_weights, parts_to_import, prepare_weights
+    from crowdtool.apis.runtimes import open_model
     from crowdtool.engine.config import building
-    from crowdtool.engine.weights import read_weights
 
     suffix = args.out.suffix.lower()
     if suffix not in (".onnx", ".safetensors") or (suffix != ".onnx" and not args.checkpoint):
         raise InputError(
             "Export CONFIG CHECKPOINT to a .safetensors or .onnx file, or a model to .onnx."
         )
-    with tempfile.TemporaryDirectory() as folder:
-        if args.checkpoint:
-            out = Path(folder, "model.safetensors") if suffix == ".onnx" else args.out
-            with building(config := read_config(args)):
-                weights = export_weights(config, args.checkpoint, out, args.half, args.reports)
-        else:
-            weights = read_weights(args.config)
-        if suffix == ".onnx":
-            print(
-                f"Its maps differ from torch's by {export_onnx(weights, args.out):.1e} of their "
-                "size."
-            )
+    if args.checkpoint:
+        with building(config := read_config(args)):
+            if suffix == ".onnx":
+                weights = prepare_weights(config, args.checkpoint, args.half, args.reports)
+            else:
+                weights = export_weights(config, args.checkpoint, args.out, args.half, args.reports)
+    elif args.half or args.reports or args.cfg_options:
+        raise InputError("--half, --reports and --cfg-options need a CONFIG and its CHECKPOINT.")
+    elif not (weights := open_model(args.config)).tensors:
+        raise InputError(f"{weights.path} is an ONNX file already.")
+    if suffix == ".onnx":
+        difference = export_onnx(weights, args.out)
+        print(f"Its outputs differ from torch's by {difference:.1e} of their size.")
+    elif weights.graph is None and (parts := parts_to_import(weights)):
+        print(
+            f"It needs the code of {', '.join(parts)}. Give `predict` its --config too, or install "
+            "that code as a plugin."
+        )
     print(f"Wrote {args.out} ({args.out.stat().st_size / 1e6:.1f} MB)")

@@ -17,7 +17,12 @@ def add_arguments(parser: ArgumentParser) -> None:
         "inputs", nargs="+", metavar="INPUT", help="an image, a folder, a video or a rig file"
     )
     parser.add_argument(
-        "--model", metavar="NAME_OR_FILE", help="default: gauge, or gauge-multiview for rigs"
+        "--model",
+        metavar="NAME_OR_FILE",
+        help="a checkpoint, or a file from `export` (default: gauge, or gauge-multiview for rigs)",
+    )
+    parser.add_argument(
+        "--config", help="the model's config, needed only if it imports parts of your own"
     )
     parser.add_argument(
         "--out", type=Path, help="write results.jsonl, results.csv and overlays into this folder"
@@ -46,6 +51,11 @@ def _job(args: Namespace, models: list[Any]) -> dict[str, Any]:
     return {
         "inputs": hashlib.sha256(ascii([Path(item) for item in args.inputs]).encode()).hexdigest(),
         "model": [hashlib.sha256(path.read_bytes()).hexdigest() for path in files],
+        **(
+            {"--config": [str(model.weights.about["model"]) for model in models]}
+            if args.config
+            else {}
+        ),
         "--every": str(args.every),
         "--scale": args.scale,
         "--device": args.device,
@@ -69,13 +79,16 @@ def run(args: Namespace) -> None:
     from crowdtool.apis.result_folder import FolderError, ResultFolder
     from crowdtool.apis.sources import rig_file
 
+    if args.config and not args.model:
+        raise InputError("--config needs --model, the checkpoint or weights file trained with it.")
     if args.resume and not args.out:
         raise InputError("--resume needs --out, the folder of the run to finish.")
     names = [
         args.model or ("gauge-multiview" if rig_file(item) else "gauge") for item in args.inputs
     ]
     loaded = {
-        name: CrowdInferencer(name, args.device, args.runtime, args.scale) for name in set(names)
+        name: CrowdInferencer(name, args.device, args.runtime, args.scale, args.config)
+        for name in set(names)
     }
     models, failures, sole_failure = [loaded[name] for name in names], list[str](), None
 

@@ -1,11 +1,14 @@
 from crowdtool.datasets.image_dataset import HeadDataset, ImageDataset
 from crowdtool.datasets.images.anthropos import AnthroposV
+from crowdtool.datasets.images.brt import BeijingBRT
 from crowdtool.datasets.images.crowdhuman import CrowdHuman
 from crowdtool.datasets.images.gcc import GCC
 from crowdtool.datasets.images.jhu import JHU
 from crowdtool.datasets.images.mall import Mall
+from crowdtool.datasets.images.no_people import NoPeople
 from crowdtool.datasets.images.nwpu import NWPU, SteererProcessed
 from crowdtool.datasets.images.own import OwnImages
+from crowdtool.datasets.images.scut import SCUTHead
 from crowdtool.datasets.images.shanghaitech import ShanghaiTech
 from crowdtool.datasets.images.threedpw import ThreeDPW
 from crowdtool.datasets.images.ucf import QNRF, UCFCC50
@@ -29,6 +32,7 @@ __all__ = [
     "QNRF",
     "UCFCC50",
     "AnthroposV",
+    "BeijingBRT",
     "CityStreet",
     "CrowdHuman",
     "HeadDataset",
@@ -36,12 +40,14 @@ __all__ = [
     "Mall",
     "Mixed",
     "MultiviewX",
+    "NoPeople",
     "OwnImages",
     "OwnRig",
     "RenderedImages",
     "RenderedRigs",
     "RigDataset",
     "RigViews",
+    "SCUTHead",
     "SeededSampler",
     "ShanghaiTech",
     "SteererProcessed",

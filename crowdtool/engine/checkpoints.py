@@ -39,6 +39,8 @@ def read_checkpoint(filename: str | Path, map_location: Any = "cpu") -> dict[str
             ) from error
     if not isinstance(checkpoint, dict):
         raise InputError(f"{path} holds a {type(checkpoint).__name__}, not a checkpoint.")
+    if not isinstance(checkpoint.get("state_dict", checkpoint), dict):
+        raise InputError(f"{path}: its state_dict is not a dict of weights.")
     if checkpoint.get("format_version", FORMAT_VERSION) > FORMAT_VERSION:
         raise InputError(f"{path}: written by a newer crowdtool. Upgrade to open it.")
     if map_location in (None, "cpu"):
@@ -87,6 +89,16 @@ def load_weights(
     model.load_state_dict(checkpoint.get("state_dict", checkpoint))
 
 
+def _initialise(model: torch.nn.Module, names: list[str]) -> None:
+    """Only the parts that hold these weights, so that no other's pretrained ones are fetched."""
+    for prefix, part in model.named_children():
+        inner = [name.partition(".")[2] for name in names if name.startswith(f"{prefix}.")]
+        if inner and hasattr(part, "init_weights"):
+            part.init_weights()
+        elif inner:
+            _initialise(part, inner)
+
+
 def load_fitting_weights(model: torch.nn.Module, checkpoint: dict[str, Any], source: str) -> str:
     """Load the weights that fit, initialise the rest, and say which were left out."""
     state, expected = checkpoint.get("state_dict", checkpoint), model.state_dict()
@@ -95,9 +107,7 @@ def load_fitting_weights(model: torch.nn.Module, checkpoint: dict[str, Any], sou
     if not fitting.keys() & dict(model.named_parameters()):
         raise InputError(f"No weight in {source} fits this config's model.")
     fresh = [name for name in wrong if name in expected]
-    for prefix, part in model.named_children():
-        if hasattr(part, "init_weights") and any(name.startswith(f"{prefix}.") for name in fresh):
-            part.init_weights()
+    _initialise(model, fresh)
     model.load_state_dict(fitting, strict=False)
     left_out = {
         "Missing from the file, so they start afresh": [n for n in fresh if n not in state],

@@ -59,7 +59,7 @@ _CHOICES = {
 
 
 def unknown_setting(name: str, config: Config) -> InputError:
-    others = [key for key in (*config, *SETTINGS) if key != name]
+    others = [key for key in (*config, *SETTINGS) if key != name and not key.startswith("_")]
     hint = f"Use {_ELSEWHERE[name]}." if name in _ELSEWHERE else did_you_mean(name, others)
     return InputError(f"{config.filename}: nothing reads the setting '{name}'. {hint}")
 

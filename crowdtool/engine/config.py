@@ -137,7 +137,9 @@ def optimisation(config: Config) -> dict[str, str]:
         "param_scheduler": config.get("param_scheduler"),
         "auto_scale_lr": config.get("auto_scale_lr"),
         "training loop": (config.get("train_cfg") or {}).get("type"),
-        "choice of EMAHook": any(hook.get("type") == "EMAHook" for hook in hooks),
+        "choice of EMAHook": [
+            bool(hook.get("update_buffers")) for hook in hooks if hook.get("type") == "EMAHook"
+        ],
     }
     return {name: fingerprint(settings, [name]) for name in settings}
 

@@ -30,6 +30,13 @@ class TrainingRecordHook(Hook):
 
     priority = "HIGH"
 
+    def before_run(self, runner: Any) -> None:
+        if not isinstance(runner, CrowdRunner):
+            raise InputError(
+                "This config needs crowdtool's runner. Call RUNNERS.build(config) in place of "
+                "Runner.from_cfg(config)."
+            )
+
     def before_train(self, runner: CrowdRunner) -> None:
         dataset = runner.train_dataloader.dataset
         protocol = {"training_data": dataset.metainfo, "mean_volumes": dataset.mean_volumes()}

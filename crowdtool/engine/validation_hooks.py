@@ -5,21 +5,16 @@ from dataclasses import replace
 from typing import Any
 
 import numpy as np
-from mmengine.dist import all_gather_object
 from mmengine.hooks import Hook
 
-from crowdtool.engine.hooks import BestAndLastHook
-from crowdtool.engine.runner import CrowdRunner
-from crowdtool.errors import check_choice
+from crowdtool.engine.checkpoint_hook import leading_hook
+from crowdtool.engine.runner import CrowdRunner, gather_in_order
+from crowdtool.errors import InputError, check_choice
 from crowdtool.models.threshold import Threshold
 from crowdtool.registry import HOOKS
 from crowdtool.structures import RigSample, Sample
 
-
-def gather_validated(own: list[Any], runner: CrowdRunner) -> list[Any]:
-    """Every process's items in the dataset's order, without those repeated to even them out."""
-    in_order = [item for turn in zip(*all_gather_object(own)) for item in turn]
-    return in_order[: len(runner.val_dataloader.dataset)]
+COVERAGE = 0.9  # what `Prediction` promises of its intervals
 
 
 def _without_pixels(sample: Sample) -> Sample:
@@ -49,13 +44,19 @@ class ThresholdHook(Hook):
         self.samples += map(_without_pixels, outputs if self.free else ())
 
     def after_val_epoch(self, runner: CrowdRunner, metrics: Any = None) -> None:
-        samples = gather_validated(self.samples, runner)
+        samples = gather_in_order(self.samples, runner.val_dataloader)
         if not samples or samples[0].prediction.scores is None:  # such as with true boxes
             for threshold, value in zip(self.free, self.before):
                 threshold.tuned.fill_(value)
             return
-        [goal] = (hook for hook in runner.hooks if isinstance(hook, BestAndLastHook))
-        check_choice("checkpoint metric", goal.metric, metrics)
+        hook = leading_hook(runner)
+        if hook is None or not hook.goals:
+            raise InputError(
+                "A threshold of None is tuned on the checkpoint's metric. Set "
+                "default_hooks.checkpoint.save_best, or give the threshold a value."
+            )
+        metric, sign = next(iter(hook.goals.items()))
+        check_choice("checkpoint metric", metric, metrics)
 
         def scores_at(threshold: float) -> dict[str, float]:
             kept = [replace(s, prediction=s.prediction.above(threshold)) for s in samples]
@@ -66,7 +67,7 @@ class ThresholdHook(Hook):
         for _ in range(2):  # coarse, then fine around the best
             values = np.geomspace(low, high, 13)
             tried = [scores_at(value) for value in values]
-            best = int(np.argmin([goal.sign * scores[goal.metric] for scores in tried]))
+            best = int(np.argmin([sign * scores[metric] for scores in tried]))
             low, high = values[max(best - 1, 0)], values[min(best + 1, len(values) - 1)]
         metrics.clear()  # a score that is undefined at this threshold must not linger
         metrics.update(tried[best], threshold=float(values[best]))
@@ -78,11 +79,8 @@ class ThresholdHook(Hook):
 class IntervalHook(Hook):
     """Calibrates a `GaugeHead`'s intervals after each validation, by split conformal prediction.
 
-    Real frames, which have no volumes, and simulated ones must each reach the `coverage`.
+    Real frames, which have no volumes, and simulated ones must each reach the `COVERAGE`.
     """
-
-    def __init__(self, coverage: float = 0.9) -> None:
-        self.coverage = coverage
 
     def before_val_epoch(self, runner: CrowdRunner) -> None:
         self.misses: list[tuple[float, float]] = []  # errors, in halves of the present interval
@@ -95,11 +93,11 @@ class IntervalHook(Hook):
             self.misses.append((count, error_l / (found.volume_interval_l[1] - found.volume_l)))
 
     def _factor(self, misses: np.ndarray) -> float:
-        rank = min(math.ceil(self.coverage * (len(misses) + 1)), len(misses))
+        rank = min(math.ceil(COVERAGE * (len(misses) + 1)), len(misses))
         return max(float(np.sort(misses)[rank - 1]), 1e-3)
 
     def after_val_epoch(self, runner: CrowdRunner, metrics: Any = None) -> None:
-        counts, volumes = np.array(gather_validated(self.misses, runner)).T
+        counts, volumes = np.array(gather_in_order(self.misses, runner.val_dataloader)).T
         weighed, margins = ~np.isnan(volumes), runner.estimator.head.margins
         groups = filter(len, (counts[weighed], counts[~weighed]))
         widen = widen_volume = max(map(self._factor, groups))

@@ -120,5 +120,23 @@ class Camera:
         bent = (pixels - self.intrinsics[:2, 2]) @ np.linalg.inv(self.intrinsics[:2, :2]).T
         return bent if self.lens is None else undistort(self.lens, bent)
 
+    def rays(self, pixels: np.ndarray) -> np.ndarray:
+        """(N, 3) unit vectors in the world, through (N, 2) pixels."""
+        local = np.column_stack([self.ideal(pixels), np.ones(len(pixels))])
+        return _affine(self.rotation.T, local, np.zeros(3)) / np.linalg.norm(local, axis=1)[:, None]
+
+    def scale_at(self, points_m: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Pixels per metre (N,) across the line of sight at (N, 3) points, and which way is down.
+
+        Down is (N, 2) in the image, of length 1 seen from the side and 0 from straight above.
+        """
+        across = np.cross(points_m - self.centre_m, (1e-9, 0, 1))
+        across /= np.linalg.norm(across, axis=1)[:, None]
+        at, aside, below = (
+            self.project(points_m + 1e-3 * s)[0] for s in (0, across, -np.eye(3)[2])
+        )
+        step_px = np.linalg.norm(aside - at, axis=1)
+        return 1e3 * step_px, (below - at) / step_px[:, None]
+
     def sees(self, points_m: np.ndarray) -> np.ndarray:
         return self.locate(points_m)[2]

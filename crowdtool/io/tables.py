@@ -47,13 +47,17 @@ class _Table:
     def decimal_marks(self) -> set[str]:
         """Those that the file's unambiguous numbers show it to use."""
         cells = [cell for _, row in self.records() for cell in row]
-        clear = (_DECIMAL.fullmatch(cell) for cell in cells if not _EITHER.fullmatch(cell))
-        marks = {n[1] for n in clear if n and n[0].count(n[1]) == 1}
+        others = [cell for cell in cells if not _EITHER.fullmatch(cell)]
+        marks = {n[1] for n in map(_DECIMAL.fullmatch, others) if n and n[0].count(n[1]) == 1}
+        if marks:
+            return marks
         # A point is the usual mark. It is in doubt where a column mixes 40 and 1.130, in a file
         # that is separated as those with decimal commas are.
-        if not marks and (self.separator == "," or not self._mixes_whole_numbers()):
-            return {"."}
-        return marks
+        usual = {"."} if self.separator == "," or not self._mixes_whole_numbers() else set()
+        # Spreadsheets separate by semicolons where the comma is the decimal mark.
+        has_commas = any(n and n[1] == "," for n in map(_EITHER.fullmatch, cells))
+        grouped = any(n and n[1] == "," for n in map(_GROUPED.fullmatch, others))
+        return {","} if self.separator == ";" and has_commas and not grouped else usual
 
     def _mixes_whole_numbers(self) -> bool:
         cells = [cell for _, row in self.records() for cell in enumerate(row)]

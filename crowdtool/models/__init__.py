@@ -1,15 +1,18 @@
 from crowdtool.models.backbones.grey import FCN7, MultiColumn
+from crowdtool.models.backbones.shared import SharedFinder
 from crowdtool.models.backbones.timm_pyramid import (
     DilatedResNet,
     HRNetPyramid,
     TimmPyramid,
     VGGPyramid,
 )
+from crowdtool.models.body_reader import BodyReader
 from crowdtool.models.codec import DensityCodec
 from crowdtool.models.estimators.domain_adapter import DomainAdapter
 from crowdtool.models.estimators.image import ImageEstimator
 from crowdtool.models.estimators.mesh import MeshEstimator
 from crowdtool.models.estimators.multi_view import MultiViewEstimator
+from crowdtool.models.estimators.people import PeopleEstimator
 from crowdtool.models.fusion.camera_selection import CameraSelection
 from crowdtool.models.fusion.columns import ColumnFusion
 from crowdtool.models.fusion.projection import GroundProjection
@@ -24,9 +27,11 @@ from crowdtool.models.heads.cltr import QueryPointHead
 from crowdtool.models.heads.density import DensityHead
 from crowdtool.models.heads.discriminators import FlatDiscriminator, PatchDiscriminator
 from crowdtool.models.heads.gauge import GaugeHead
+from crowdtool.models.heads.ground import GroundHead
 from crowdtool.models.heads.head_foot import HeadFootHead
 from crowdtool.models.heads.mesh import CliffRegressor, RefitRegressor
 from crowdtool.models.heads.p2pnet import AnchorPointHead
+from crowdtool.models.heads.people import PeopleHead
 from crowdtool.models.heads.steerer import SteererHead
 from crowdtool.models.heads.volume_branch import VolumeBranchHead
 from crowdtool.models.heads.voxels import VoxelHead
@@ -64,6 +69,7 @@ __all__ = [
     "AnchorPointHead",
     "BasinPeaks",
     "BayesianLoss",
+    "BodyReader",
     "CameraSelection",
     "CentreHead",
     "Chain",
@@ -83,6 +89,7 @@ __all__ = [
     "GaugeHead",
     "GeneralizedLoss",
     "GraphAttention",
+    "GroundHead",
     "GroundProjection",
     "GroundUNet",
     "HRNetPyramid",
@@ -99,6 +106,8 @@ __all__ = [
     "MultiViewEstimator",
     "NoisyLoss",
     "PatchDiscriminator",
+    "PeopleEstimator",
+    "PeopleHead",
     "PointSetLoss",
     "PyramidMerge",
     "QueryPointHead",
@@ -110,6 +119,7 @@ __all__ = [
     "SelectiveInheritanceLoss",
     "SelectiveInheritanceNeck",
     "ShadowTransformer",
+    "SharedFinder",
     "SkipMerge",
     "SpatialSelection",
     "StackedHomographies",

@@ -28,10 +28,11 @@ class ImagePreprocessor(BaseDataPreprocessor):
         views = [view for sample in data for view in views_of(sample)]
         largest = np.max([view.size for view in views], axis=0)
         height, width = (largest + -largest % self.pad_multiple).tolist()
-        batch = np.zeros((len(views), height, width, 3), np.uint8)
-        for padded, view in zip(batch, views):
+        pinned = self.device.type == "cuda"
+        batch = torch.zeros(len(views), height, width, 3, dtype=torch.uint8, pin_memory=pinned)
+        for padded, view in zip(batch.numpy(), views):
             padded[: view.size[0], : view.size[1]] = view.image
-        inputs = self.normalise(torch.from_numpy(batch).to(self.device).float())
+        inputs = self.normalise(batch.to(self.device, non_blocking=pinned).float())
         return {"inputs": inputs, "data_samples": list(data)}
 
     def normalise(self, pixels: torch.Tensor) -> torch.Tensor:

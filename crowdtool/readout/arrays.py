@@ -5,6 +5,7 @@ code then serves torch and ONNX Runtime. Whatever lies beyond the grid is paddin
 """
 
 from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -13,6 +14,7 @@ from crowdtool.errors import check_choice
 from crowdtool.geometry import Grid
 from crowdtool.readout.intervals import TYPICAL_L, half_width, interval
 from crowdtool.readout.peaks import find_peaks, local_maxima, suppress
+from crowdtool.readout.people import read_people
 from crowdtool.readout.watershed import find_people
 from crowdtool.structures import Prediction
 
@@ -24,18 +26,13 @@ def _unpadded(maps: np.ndarray, grid: Grid) -> np.ndarray:
     return np.ascontiguousarray(maps[..., : grid.size[0], : grid.size[1]])
 
 
-def read_out(maps: np.ndarray, grid: Grid, margins: Sequence[float], **peaks: float) -> Prediction:
-    """Gauge's (4, H, W) maps: people, litres and the uncertainty of each.
-
-    `peaks` are the settings of `find_people`.
-    """
+def _totals(maps: np.ndarray, grid: Grid, margins: Sequence[float]) -> Prediction:
     people, litres, *_ = maps = _unpadded(maps, grid)
     count, volume_l, *uncertainties = maps.sum((1, 2), dtype=np.float64).tolist()
     half, half_typical = map(half_width, margins, uncertainties)
     return Prediction(
         count=count,
         volume_l=volume_l,
-        points=grid.from_cells(find_people(people, **peaks)),
         density=people,
         cell=grid.cell,
         volume_density=litres,
@@ -43,6 +40,24 @@ def read_out(maps: np.ndarray, grid: Grid, margins: Sequence[float], **peaks: fl
         count_interval=interval(count, half),
         volume_interval_l=interval(volume_l, TYPICAL_L * half_typical),
     )
+
+
+def read_out(maps: np.ndarray, grid: Grid, margins: Sequence[float], **peaks: float) -> Prediction:
+    """`GaugeHead`'s (4, H, W) maps: people, litres and the uncertainty of each.
+
+    `peaks` are the settings of `find_people`.
+    """
+    points = grid.from_cells(find_people(_unpadded(maps[0], grid), **peaks))
+    return replace(_totals(maps, grid, margins), points=points)
+
+
+def read_ground(
+    maps: np.ndarray, grid: Grid, margins: Sequence[float], least: float = 0.3, apart_m: float = 0.3
+) -> Prediction:
+    """`GroundHead`'s maps. A position is a peak of the last that reaches `least`."""
+    centres = _unpadded(maps[4], grid)
+    cells = suppress(centres, local_maxima(centres) & (centres >= least), apart_m / grid.cell)
+    return replace(_totals(maps[:4], grid, margins), points=grid.from_cells(cells))
 
 
 def read_density(
@@ -118,6 +133,8 @@ def _read_centres(
 
 _READERS: dict[str, Callable[..., Prediction]] = {
     "gauge": read_out,
+    "people": read_people,
+    "ground": read_ground,
     "density": read_density,
     "pyramid": _read_pyramid,
     "points": _read_points,

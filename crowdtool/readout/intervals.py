@@ -13,6 +13,11 @@ def spread(uncertainty: Any) -> Any:
     return (uncertainty + 0.05) ** 0.75
 
 
+def count_spread(noise: Any, bias: Any) -> Any:
+    """As `spread`, from two maps: variances that are each cell's own, and errors that they share."""
+    return (noise + bias**2 + 0.01) ** 0.5
+
+
 def half_width(margin: float, uncertainty: float) -> float:
     """Of the interval, in people. `margin` is the number of spreads that validation chose."""
     return float(margin * spread(uncertainty))

@@ -12,11 +12,12 @@ from scipy.spatial.transform import Rotation
 from crowdtool.geometry import Camera
 from crowdtool.simulation.people.formations import Ground
 from crowdtool.simulation.places.place import Place
-from crowdtool.simulation.recipe import Recipe, Rig
+from crowdtool.simulation.recipe import MOUNTS, Recipe, Rig
 from crowdtool.simulation.rendering.raster import rasterize
 
 HEAD_M = 0.23  # from chin to crown
 _LOWEST_M = 1.9  # of a camera above the ground
+_RIG_PX_PER_M = (15, 90)  # where a camera of `Rig.mounts` aims
 
 
 class Site(NamedTuple):
@@ -46,10 +47,33 @@ def aimed_camera(
     return Camera.looking_at(target_m + distance_m * back, target_m, fov_deg, size)
 
 
-def above_ground(camera: Camera, place: Place) -> Camera:
+def rolled(camera: Camera, angle: float) -> Camera:
+    roll = Rotation.from_rotvec((0, 0, angle)).as_matrix()
+    return replace(
+        camera, rotation=roll @ camera.rotation, translation_m=roll @ camera.translation_m
+    )
+
+
+def _fov_deg(px_per_m: float, distance_m: float, size: tuple[int, int]) -> float:
+    return float(np.degrees(2 * np.arctan(size[0] / 2 / (px_per_m * distance_m))))
+
+
+def above_ground(camera: Camera, place: Place, lowest_m: float = _LOWEST_M) -> Camera:
     centre_m = camera.centre_m
-    centre_m[2] = max(centre_m[2], place.elevation_m(centre_m) + _LOWEST_M)
+    centre_m[2] = max(centre_m[2], place.elevation_m(centre_m) + lowest_m)
     return replace(camera, translation_m=-camera.rotation @ centre_m)
+
+
+def _mounted(
+    mount: str, half_m: np.ndarray, bearing: float, size: tuple[int, int], rng: Generator
+) -> Camera:
+    """A camera whose picture is about as wide as the region."""
+    beyond_m, times, pitches_deg = MOUNTS[mount]
+    distance_m = times * half_m.max() + rng.uniform(*beyond_m)
+    px_per_m = np.clip(size[1] / (half_m.sum() * rng.uniform(0.9, 1.7)), *_RIG_PX_PER_M)
+    target_m = np.r_[0.25 * half_m * rng.uniform(-1, 1, 2), rng.uniform(0.3, 1)]
+    fov_deg = min(_fov_deg(px_per_m, distance_m, size), 75)
+    return aimed_camera(target_m, distance_m, bearing, rng.uniform(*pitches_deg), fov_deg, size)
 
 
 def build_site(recipe: Recipe, rig: Rig, rng: Generator) -> Site:
@@ -63,6 +87,15 @@ def build_site(recipe: Recipe, rig: Rig, rng: Generator) -> Site:
     )
     compass = -np.pi / 2 * np.arange(4)
     bearings = np.r_[compass, -2 * np.pi * (np.arange(rig.ring) + 0.5) / max(rig.ring, 1)]
+    region_m = half_m * outline[ConvexHull(outline).vertices]
+    if rig.mounts:
+        mounts = rng.choice(rig.mounts, len(bearings))
+        if rng.random() < 0.45:  # many real rigs are all of one kind
+            mounts[:] = mounts[0]
+        bearings += 0.6 * rig.wander * rng.uniform(-1, 1, len(bearings))
+        return Site(
+            region_m, [_mounted(m, half_m, at, recipe.size, rng) for m, at in zip(mounts, bearings)]
+        )
     distances_m = scale * rng.uniform(*recipe.distance_m, 4)
     pitches_deg = (log_uniform(rng, recipe.pitch_deg) * rng.normal(1, 0.14, 4)).clip(
         *recipe.pitch_deg
@@ -85,7 +118,7 @@ def build_site(recipe: Recipe, rig: Rig, rng: Generator) -> Site:
                 recipe.size,
             )
         )
-    return Site(half_m * outline[ConvexHull(outline).vertices], cameras)
+    return Site(region_m, cameras)
 
 
 def site_ground(site: Site, place: Place, count: int, rng: Generator) -> Ground:
@@ -98,6 +131,9 @@ def site_ground(site: Site, place: Place, count: int, rng: Generator) -> Ground:
 def aim_camera(recipe: Recipe, place: Place, rng: Generator) -> Camera:
     """One camera above the open ground, not quite level."""
     distance_m, pitch_deg = log_uniform(rng, recipe.distance_m), log_uniform(rng, recipe.pitch_deg)
+    if recipe.camera_height_m:
+        slant_m = (rng.uniform(*recipe.camera_height_m) - 1) / np.sin(np.radians(pitch_deg))
+        distance_m = float(np.clip(slant_m, *recipe.distance_m))
     target_m = np.r_[rng.uniform(-0.6, 0.6, 2) * np.minimum(place.half_m, distance_m), 1.0]
     target_m[2] += place.elevation_m(target_m)
     bearings = rng.uniform(0, 2 * np.pi, 200)
@@ -105,14 +141,13 @@ def aim_camera(recipe: Recipe, place: Place, rng: Generator) -> Camera:
         [np.cos(bearings), np.sin(bearings)]
     )
     bearing = bearings[(np.abs(feet_m) < place.half_m - 0.5).all(1).argmax()]
-    camera = aimed_camera(
-        target_m, distance_m, bearing, pitch_deg, rng.uniform(*recipe.fov_deg), recipe.size
-    )
-    roll = Rotation.from_rotvec((0, 0, rng.normal(0, 0.03))).as_matrix()
-    return above_ground(
-        replace(camera, rotation=roll @ camera.rotation, translation_m=roll @ camera.translation_m),
-        place,
-    )
+    fov_deg = rng.uniform(*recipe.fov_deg)
+    if recipe.px_per_m:
+        zoomed_deg = _fov_deg(log_uniform(rng, recipe.px_per_m), distance_m, recipe.size)
+        fov_deg = float(np.clip(zoomed_deg, *recipe.fov_deg))
+    camera = aimed_camera(target_m, distance_m, bearing, pitch_deg, fov_deg, recipe.size)
+    lowest_m = recipe.camera_height_m[0] if recipe.camera_height_m else _LOWEST_M
+    return above_ground(rolled(camera, rng.normal(0, 0.03)), place, lowest_m)
 
 
 def ground_in_shot(

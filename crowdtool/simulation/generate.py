@@ -25,16 +25,19 @@ from crowdtool.simulation.writers import writer_for
 # Raise this with any change to what a recipe renders, so that old frames never mix with new.
 SIMULATOR_VERSION = 2
 _WORTH_ESTIMATING = 200  # images
+# A dataset that uses none of these is the same one in releases that lack them.
+_NAMED_WHEN_ON = (
+    *("camera_conditions", "bmi", "unusual_share", "clutter_share", "px_per_m"),
+    *("camera_height_m", "level", "fill", "setups", "mounts"),
+)
 
 
 def _identity(recipe: Recipe, seed: int) -> dict[str, Any]:
-    identity: dict[str, Any] = {
-        "simulator": SIMULATOR_VERSION,
-        "seed": seed,
-        "recipe": asdict(recipe),
-    }
-    if not recipe.camera_conditions:  # so that datasets from before this setting are the same ones
-        del identity["recipe"]["camera_conditions"]
+    def in_use(settings: list[tuple[str, Any]]) -> dict[str, Any]:
+        return {name: value for name, value in settings if value or name not in _NAMED_WHEN_ON}
+
+    settings = asdict(recipe, dict_factory=in_use)
+    identity = {"simulator": SIMULATOR_VERSION, "seed": seed, "recipe": settings}
     return json.loads(json.dumps(identity))  # as it reads back from a file
 
 

@@ -9,9 +9,21 @@ from crowdtool.bodies import POPULATIONS
 from crowdtool.errors import InputError, check_choice
 from crowdtool.simulation.places.kinds import KINDS
 from crowdtool.simulation.rendering.conditions import CONDITIONS
+from crowdtool.simulation.rooms.room import ROOMS
+from crowdtool.simulation.setups import SETUPS
 
 SPLITS = ("train", "val", "test")
 MAX_PEOPLE, MAX_PIXELS, MAX_DISTANCE_M = 5000, 4096 * 2304, 300
+
+
+# Ranges: of metres from the camera to where it aims, beyond that many times the region's half
+# width, and of degrees below the horizon.
+MOUNTS = {
+    "low": ((0.5, 4.0), 1.2, (8.0, 22.0)),
+    "pole": ((2.0, 14.0), 1.2, (20.0, 55.0)),
+    "overhead": ((2.0, 18.0), 1.0, (55.0, 89.0)),
+    "far": ((25.0, 95.0), 1.0, (8.0, 45.0)),
+}
 
 
 @dataclass(frozen=True)
@@ -22,6 +34,7 @@ class Rig:
     ring: int = 46
     scale: tuple[float, float] = (1.0, 1.0)  # of a scene's region and its cameras' distances
     wander: float = 0.0  # at 1, each camera has its own bearing, distance, aim and zoom
+    mounts: tuple[str, ...] = ()  # each camera draws one of MOUNTS, and zooms to fit the region
 
 
 @dataclass(frozen=True)
@@ -60,11 +73,23 @@ class Recipe:
     supersample: int = 2
     body: str | None = None  # a SMPL or SMPL-X file, in place of the built-in body
     rig: Rig | None = None
+    bmi: tuple[float, float] | None = None  # no one is outside this range
+    unusual_share: float = 0.0  # of shots, whose people are of an unusual age, height or build
+    clutter_share: float = 0.0  # of shots, with statues and things that look like heads
+    px_per_m: tuple[float, float] | None = None  # where one camera aims; it zooms within fov_deg
+    camera_height_m: tuple[float, float] | None = None  # sets its distance, within distance_m
+    level: bool = False  # no slopes or steps, so that all the ground is at height 0
+    fill: bool = False  # a rig's count follows from per_m2 and its region, within `people`
+    setups: tuple[str, ...] = ()  # each scene draws one of SETUPS
 
     def __post_init__(self) -> None:
         check_choice("population", self.population, POPULATIONS)
         for place in self.places:
-            check_choice("place", place, KINDS)
+            check_choice("place", place, [*KINDS, *ROOMS])
+        for setup in self.setups:
+            check_choice("setup", setup, SETUPS)
+        for mount in self.rig.mounts if self.rig else ():
+            check_choice("mount", mount, MOUNTS)
         for condition in self.camera_conditions:
             check_choice("camera condition", condition, CONDITIONS)
         ranges = {
@@ -76,6 +101,8 @@ class Recipe:
             "fov_deg": (5, 100),
             "head_px": (1, 1000),
         }
+        optional = {"bmi": (12, 65), "px_per_m": (2, 1000), "camera_height_m": (1.2, 100)}
+        ranges |= {name: v for name, v in optional.items() if getattr(self, name) is not None}
         for name, (least, most) in ranges.items():
             value = getattr(self, name)
             if np.shape(value) != (2,) or not least <= value[0] <= value[1] <= most:
@@ -109,12 +136,28 @@ class Recipe:
             <= 1
             and 0 <= self.population_spread <= 2,
             "skew is above 0, and places is not empty": self.skew > 0 and len(self.places) > 0,
+            "unusual_share and clutter_share are from 0 to 1": 0 <= self.unusual_share <= 1
+            and 0 <= self.clutter_share <= 1,
+            "bmi has a low end below its high end": self.bmi is None or self.bmi[0] < self.bmi[1],
+            "rooms have one camera, not a rig": not (self.rig and ROOMS.keys() & self.places),
+            "fill needs a rig": self.rig is not None
+            or not any([self.fill, *(SETUPS[name].get("fill") for name in self.setups)]),
         }
         for rule, holds in rules.items():
             if not holds:
                 raise InputError(f"In a recipe, {rule}.")
 
+    def draw_setup(self, rng: np.random.Generator) -> "Recipe":
+        """The recipe of one scene. Its range of people stays within this one's."""
+        if not self.setups:
+            return self
+        changes = SETUPS[self.setups[rng.integers(len(self.setups))]]
+        people = tuple(np.clip(changes.get("people", self.people), *self.people).tolist())
+        return replace(self, **changes | dict(people=people, setups=()))
+
     def draw_count(self, rng: np.random.Generator) -> int:
+        if self.setups:
+            return self.draw_setup(rng).draw_count(rng)
         (fewest, most), (size, empty) = self.people, rng.random(2)
         return (
             0 if empty < self.empty_share else fewest + int((most - fewest + 1) * size**self.skew)
@@ -124,23 +167,51 @@ class Recipe:
 _TINY = Recipe(
     size=(128, 192), scenes=(4, 1, 2), frames_per_scene=3, people=(0, 8), distance_m=(5.0, 8.0)
 )
+_VARIED = Recipe(
+    size=(576, 768),
+    scenes=(1000, 40, 80),
+    frames_per_scene=4,
+    people=(1, 1200),
+    skew=3.5,
+    empty_share=0.04,
+    per_m2=(0.05, 1.2),
+    distance_m=(4.0, 26.0),
+    pitch_deg=(12.0, 60.0),
+    fov_deg=(25.0, 60.0),
+    head_px=(3.0, 120.0),
+)
 PRESETS = {
     "tiny": _TINY,
     "demo": Recipe(head_px=(4.5, 100.0)),
     "video": Recipe(size=(720, 1280), scenes=(4, 1, 1), frames_per_scene=100, fps=25.0),
     # Every kind of camera and crowd, for models that must count real people.
-    "varied": Recipe(
+    "varied": _VARIED,
+    # Also unusual people, unusual views, and things that are not people.
+    "diverse": replace(
+        _VARIED,
+        scenes=(1200, 25, 50),
+        people=(0, 1200),
+        unusual_share=0.35,
+        clutter_share=0.3,
+        setups=(
+            *["measurable"] * 3,
+            *["measurable_level"] * 7,
+            *["ordinary", "ceiling", "zoomed"] * 2,
+            *["dense", "overhead", "eye_level", "things"],
+        ),
+    ),
+    "halls": Recipe(
         size=(576, 768),
-        scenes=(1000, 40, 80),
-        frames_per_scene=4,
-        people=(1, 1200),
-        skew=3.5,
-        empty_share=0.04,
-        per_m2=(0.05, 1.2),
-        distance_m=(4.0, 26.0),
-        pitch_deg=(12.0, 60.0),
-        fov_deg=(25.0, 60.0),
-        head_px=(3.0, 120.0),
+        scenes=(480, 10, 20),
+        frames_per_scene=3,
+        people=(0, 200),
+        skew=1.9,
+        per_m2=(1.7, 1.7),
+        places=(*ROOMS, "lecture_hall", "lecture_hall", "lecture_hall", "classroom", "classroom"),
+        population="ansur",
+        child_share=0.0,
+        unusual_share=0.6,
+        head_px=(4.0, 200.0),
     ),
     "anthropos_v": Recipe(
         size=(1080, 1920),
@@ -177,6 +248,20 @@ PRESETS = {
         pitch_deg=(11.0, 42.0),
         fov_deg=(32.0, 55.0),
         rig=Rig((7.5, 9.5), 2, scale=(0.8, 2.4), wander=1.0),
+    ),
+    # Cameras from head height to 100 m away, over crowds from none to packed.
+    "rig_diverse": Recipe(
+        size=(352, 512),
+        scenes=(600, 20, 40),
+        frames_per_scene=2,
+        people=(0, 700),
+        empty_share=0.08,
+        per_m2=(0.02, 2.0),
+        rig=Rig((7.0, 7.5), 1, (0.85, 1.7), 1.0, ("low", "low", "pole", "overhead", "far", "far")),
+        unusual_share=0.35,
+        clutter_share=0.25,
+        level=True,
+        setups=("sparse", "sparse", "busy", "busy", "packed", "packed"),
     ),
     # Small sites that are packed full, to thin out for monitoring.
     "rig_packed": Recipe(
@@ -217,7 +302,7 @@ def preset(name: str, **changes: Any) -> Recipe:
         else value
         for key, value in changes.items()
     }
-    for key in ("places", "camera_conditions"):
+    for key in ("places", "camera_conditions", "setups", "rig.mounts"):
         if isinstance(own.get(key), str):
             own[key] = (own[key],)
     try:

@@ -1,16 +1,25 @@
 """The one sample type that passes between readers, transforms, models and metrics."""
 
 from dataclasses import dataclass, field, replace
-from typing import Any
+from typing import Any, NamedTuple
 
 import cv2
 import numpy as np
 
 from crowdtool.errors import InputError
 from crowdtool.geometry import Camera, Grid
+from crowdtool.structures.bodies import Bodies, BodyCrops
 
 QUANTITIES = ("count", "head_volume", "part_volume")
+SIGHT_PX = 16  # the side of a cell in a map of sight
 Weighted = tuple[np.ndarray, np.ndarray]  # (M, 2) points and (M,) amounts
+
+
+class Obscured(NamedTuple):
+    """What a training transform has done to the view."""
+
+    sight: np.ndarray  # (h, w) from 0 to 1 in cells of `SIGHT_PX`; NaN where there is no picture
+    head_px: np.ndarray  # (M, 2) heads that it has hidden, which no longer count
 
 
 @dataclass(frozen=True)
@@ -25,6 +34,14 @@ class People:
     box_px: np.ndarray | None = None  # (N, 2, 2) least and greatest x, y of the whole body
     betas: np.ndarray | None = None  # (N, K) body shapes
     pose: np.ndarray | None = None  # (N, 24, 3) axis-angle, with the root's in the world
+    # Sizes, which only our simulator knows.
+    foot_px: np.ndarray | None = None  # (N, 2) the ground under the person
+    below_px: np.ndarray | None = None  # (N, 2) the point one metre below the head
+    px_per_m: np.ndarray | None = None  # (N,) at the head
+    height_m: np.ndarray | None = None  # (N,) when standing
+    body_volume_l: np.ndarray | None = None  # (N,) of the whole body, in frame or not
+    crops: BodyCrops | None = None  # from `CutBodies`
+    obscured: Obscured | None = None  # from `RandomCondition`; None is a clear view
     # What cropping cut away, which some losses still heed.
     head_cropped: np.ndarray | None = None  # (N,) visible heads that now lie outside
     uncropped_side_px: float | None = None  # the short side of the whole image
@@ -69,12 +86,12 @@ class People:
 
     def moved(self, scale: np.ndarray, shift_px: np.ndarray) -> "People":
         """Every point p becomes p * scale + shift_px. Amounts stay as they are."""
-        keypoints = None if self.keypoints_px is None else self.keypoints_px * scale + shift_px
-        side_px = self.uncropped_side_px
+        names, side_px = ("head_px", "keypoints_px", "foot_px", "below_px"), self.uncropped_side_px
+        points: Any = {k: at * scale + shift_px for k, at in self._columns.items() if k in names}
         return replace(
             self,
-            head_px=self.head_px * scale + shift_px,
-            keypoints_px=keypoints,
+            **points,
+            px_per_m=None if self.px_per_m is None else self.px_per_m * np.abs(scale).mean(),
             box_px=None if self.box_px is None else np.sort(self.box_px * scale + shift_px, 1),
             uncropped_side_px=side_px and side_px * float(np.abs(scale).min()),
         )
@@ -133,11 +150,12 @@ class Prediction:
     volume_density: np.ndarray | None = None  # (h, w) litres per cell
     count_interval: tuple[float, float] | None = None  # meant to hold the truth 9 times in 10
     volume_interval_l: tuple[float, float] | None = None
-    uncertainty: np.ndarray | None = None  # (2, h, w) of people and litres; see `readout.spread`
-    seen: np.ndarray | None = None  # (h, w) on the ground; see `readout.seen_cells`
+    uncertainty: np.ndarray | None = None  # maps that add up; see `readout.intervals`
+    seen: np.ndarray | None = None  # (h, w) in an image, as Gauge judges; see also `seen_cells`
     scores: np.ndarray | None = None  # (M,) how sure each point is
     point_volume_l: np.ndarray | None = None  # (M,)
     box_px: np.ndarray | None = None  # (M, 2, 2) least and greatest x, y
+    bodies: Bodies | None = None  # the person at each point
 
     @classmethod
     def of_points(cls, points: np.ndarray, **columns: Any) -> "Prediction":
@@ -160,7 +178,8 @@ class Prediction:
     def scaled(self, factor: float) -> "Prediction":
         """For the same image, `factor` times as large."""
         points, box_px = (None if at is None else factor * at for at in (self.points, self.box_px))
-        return replace(self, cell=factor * self.cell, points=points, box_px=box_px)
+        bodies = self.bodies and self.bodies.scaled(factor)
+        return replace(self, cell=factor * self.cell, points=points, box_px=box_px, bodies=bodies)
 
     def above(self, threshold: float) -> "Prediction":
         """With only the points that score over `threshold`."""

@@ -36,6 +36,7 @@ class AnthroposV(ImageDataset):
         count: what PP-MAE divides by: the file's "human_num", or the "visible" people.
         litres_per_unit: the unit of the shares, cubic metres by default.
         bodies: also read the boxes, shapes, poses and camera that our simulator writes.
+        sizes: also read its camera, and each person's feet, scale, height and whole volume.
     """
 
     title = "ANTHROPOS-V"
@@ -54,12 +55,13 @@ class AnthroposV(ImageDataset):
         head_keypoint: int = 1,
         litres_per_unit: float = 1000.0,
         bodies: bool = False,
+        sizes: bool = False,
         **options: Any,
     ) -> None:
         self.even_frames, self.head_keypoint = even_frames, head_keypoint
         self.whole_body = check_choice("volume", volume, ("in_frame", "whole_body")) != "in_frame"
         self.count_visible = check_choice("count", count, ("human_num", "visible")) == "visible"
-        self.litres_per_unit, self.bodies = litres_per_unit, bodies
+        self.litres_per_unit, self.bodies, self.sizes = litres_per_unit, bodies, sizes
         self.label_rule = (
             f"A person adds volume if any keypoint has occlusion below {layout.VISIBLE_BELOW}: "
             f"{'their whole body' if self.whole_body else 'the shares of their in-frame keypoints'}"
@@ -111,6 +113,7 @@ class AnthroposV(ImageDataset):
             )
             head = min(self.head_keypoint, points.shape[1] - 1)
             bodies = _bodies(labels, len(points)) if self.bodies else {}
+            bodies |= _sizes(labels, points[:, head, :2]) if self.sizes else {}
         if (points[..., 2] < 0).any():
             print_log(f"{path}: negative volume shares are read as 0.", "current", logging.WARNING)
         in_frame, visible = out_of_frame < 1, occlusion < layout.VISIBLE_BELOW
@@ -127,17 +130,39 @@ class AnthroposV(ImageDataset):
         return people, len(people) if self.count_visible else int(human_num)
 
     def read_camera(self, image: Path, size: tuple[int, int]) -> Camera | None:
-        if not self.bodies:
+        if not (self.bodies or self.sizes):
             return None
-        labels, shapes = (
-            self.open_labels(image),
-            {"intrinsics": (3, 3), "rotation": (3, 3), "translation_m": (3,)},
-        )
+        labels = self.open_labels(image)
         with reading(layout.label_path(self.root, image), "label file"):
-            matrices: dict[str, Any] = {
-                key: label_array(labels["camera"][key], shape, key) for key, shape in shapes.items()
-            }
-            return Camera(size, **matrices, lens=OpenCVLens(*labels["camera"]["distortion"]))
+            return _camera(labels, size)
+
+
+def _camera(labels: dict[str, Any], size: tuple[int, int]) -> Camera:
+    shapes = {"intrinsics": (3, 3), "rotation": (3, 3), "translation_m": (3,)}
+    matrices: dict[str, Any] = {
+        key: label_array(labels["camera"][key], shape, key) for key, shape in shapes.items()
+    }
+    return Camera(size, **matrices, lens=OpenCVLens(*labels["camera"]["distortion"]))
+
+
+def _sizes(labels: dict[str, Any], head_px: np.ndarray) -> dict[str, Any]:
+    if "height_m" not in labels:
+        raise ValueError("it has no sizes, which only our simulator writes")
+    camera, count = _camera(labels, (1, 1)), len(head_px)
+    foot_m = label_array(labels["position_m"], (count, 3), "position_m")
+    height_m, litres = (label_array(labels[k], (count,), k) for k in ("height_m", "volume_l"))
+    rays = camera.rays(head_px)
+    # The head is taken to be where its ray passes the top of a standing body.
+    distance_m = np.linalg.norm(foot_m + np.outer(height_m, (0, 0, 0.9)) - camera.centre_m, axis=1)
+    px_per_m, down = camera.scale_at(camera.centre_m + rays * distance_m[:, None])
+    sizes = {
+        "foot_px": camera.project(foot_m)[0],
+        "below_px": head_px + down * px_per_m[:, None],
+        "px_per_m": px_per_m,
+        "height_m": height_m,
+        "body_volume_l": litres,
+    }
+    return {name: np.nan_to_num(column) for name, column in sizes.items()}
 
 
 def _bodies(labels: dict[str, Any], count: int) -> dict[str, Any]:

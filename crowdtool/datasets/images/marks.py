@@ -61,7 +61,7 @@ class Clicks:
     def heads_px(self, labels: Set[str]) -> np.ndarray:
         return np.reshape([at for label, *at in self.points if label in labels], (-1, 2))
 
-    def doubt(self, labels: Set[str], unmarked_are_empty: bool) -> str | None:
+    def why_incomplete(self, labels: Set[str], unmarked_are_empty: bool) -> str | None:
         """Why the points with these labels may not be all the people, so that it is not learnt."""
         heads_px = self.heads_px(labels)
         if "" not in labels and any(not label for label, _, _ in self.points):

@@ -131,8 +131,8 @@ class OwnImages(ImageDataset):
         for path in images:
             if path not in found:
                 left_out["the labels do not list it"].append(path.name)
-            elif doubt := found[path][1].doubt(heads, self.unmarked_are_empty):
-                left_out[doubt].append(path.name)
+            elif cause := found[path][1].why_incomplete(heads, self.unmarked_are_empty):
+                left_out[cause].append(path.name)
             else:
                 self.labelled[path] = self._placed(path, *found[path], heads)
         notes = [f"Left out {_some(names)}: {why}." for why, names in left_out.items()]

@@ -20,7 +20,7 @@ HEAD_HEIGHT_M = 1.75
 
 def _with_relief(ground: Grid, profile_m: np.ndarray) -> Grid:
     """`profile_m` (K, 2) gives the height along y."""
-    if len(profile_m) == 1:
+    if len(profile_m) <= 1:
         return ground
     levels_m = np.interp((np.arange(ground.size[0]) + 0.5) * ground.cell, *profile_m.T)
     return replace(ground, elevation_m=np.broadcast_to(levels_m[:, None], ground.size))
@@ -84,12 +84,6 @@ class SynMVCrowd(RigDataset):
             paras = label_array(labels["wld_map_paras"], (10,), "wld_map_paras").tolist()
             _, per_m, pad_x, pad_y, quarter_y, quarter_x, _, heads_m, x_min, y_min = paras
             sides_m = (4 * quarter_y - 2 * pad_y) / per_m, (4 * quarter_x - 2 * pad_x) / per_m
-            height_m, width_m = (
-                max(int(side + 2 * self.margin_m), self.min_side_m) for side in sides_m
-            )
-            origin_m = np.array(
-                [x_min - self.margin_m, y_min - self.margin_m, heads_m - HEAD_HEIGHT_M]
-            )
             height, width = labels.get("image_size", (1080, 1920))
             seen = [p for p in labels["image_info"] if p["pixel"] is not None]
             placed = [
@@ -98,21 +92,23 @@ class SynMVCrowd(RigDataset):
                 if p["world"] is not None and None not in p["world"]
             ]
             world_m = label_array([p["world"] for p in placed], (-1, 3), "world")
-            litres, ground = None, Grid((height_m, width_m), self.cell_m, unit="m")
+            ids = label_array([p["idx"] for p in placed], (-1,), "idx")
+            heads_px = label_array([p["pixel"] for p in seen], (-1, 2), "pixel")[:, ::-1]
+            litres = profile_m = None
             if "image_size" in labels:  # the simulator wrote it
                 litres = label_array([p["volume_l"] for p in placed], (-1,), "volume_l")
                 profile_m = label_array(labels["ground_profile_m"], (-1, 2), "ground_profile_m")
-                ground = _with_relief(ground, profile_m - origin_m[1:])
-            camera = synmvcrowd_camera(labels, (height, width)).in_world(np.eye(3), origin_m)
-            kept = camera.sees(world_m - origin_m) | (not self.hidden)
-            return ViewLabels(
-                frame / "jpgs" / f"{view}.jpg",
-                camera,
-                ground,
-                label_array([p["idx"] for p in placed], (-1,), "idx")[kept],
-                GroundPeople(world_m - origin_m, litres)[kept],
-                label_array([p["pixel"] for p in seen], (-1, 2), "pixel")[:, ::-1],
-            )
+            camera = synmvcrowd_camera(labels, (height, width))
+        height_m, width_m = (max(int(s + 2 * self.margin_m), self.min_side_m) for s in sides_m)
+        origin_m = np.array([x_min - self.margin_m, y_min - self.margin_m, heads_m - HEAD_HEIGHT_M])
+        ground = Grid((height_m, width_m), self.cell_m, unit="m")
+        if profile_m is not None:
+            ground = _with_relief(ground, profile_m - origin_m[1:])
+        camera = camera.in_world(np.eye(3), origin_m)
+        kept = camera.sees(world_m - origin_m) | (not self.hidden)
+        people = GroundPeople(world_m - origin_m, litres)[kept]
+        image = frame / "jpgs" / f"{view}.jpg"
+        return ViewLabels(image, camera, ground, ids[kept], people, heads_px)
 
 
 @DATASETS.register_module()

@@ -7,7 +7,15 @@ import cv2
 import numpy as np
 
 from crowdtool.registry import TRANSFORMS
-from crowdtool.structures import CrowdSample
+from crowdtool.structures import CrowdSample, People
+
+
+def cut_down(sample: CrowdSample, whole_px: int) -> CrowdSample:
+    """The labels of a window from an image whose short side was `whole_px`."""
+    if (people := sample.people) is not None:
+        people = replace(people, uncropped_side_px=people.uncropped_side_px or whole_px)
+        people = people.within(sample.size)
+    return replace(sample, people=people, human_num=None)
 
 
 def crop(sample: CrowdSample, left: int, top: int, side: int) -> CrowdSample:
@@ -16,11 +24,7 @@ def crop(sample: CrowdSample, left: int, top: int, side: int) -> CrowdSample:
     short_y, short_x = side - image.shape[0], side - image.shape[1]
     if short_y or short_x:
         image = cv2.copyMakeBorder(image, 0, short_y, 0, short_x, cv2.BORDER_CONSTANT, value=0)
-    whole_px, sample = min(sample.size), sample.moved(image, np.ones(2), -np.array([left, top]))
-    if (people := sample.people) is not None:
-        people = replace(people, uncropped_side_px=people.uncropped_side_px or whole_px)
-        people = people.within(sample.size)
-    return replace(sample, people=people, human_num=None)
+    return cut_down(sample.moved(image, np.ones(2), -np.array([left, top])), min(sample.size))
 
 
 @TRANSFORMS.register_module()
@@ -68,6 +72,24 @@ class RandomFlip:
         # A hair less than the width, so that x = 0 stays inside the half-open window.
         shift_px = np.array([sample.size[1] - 1e-9, 0])
         return sample.moved(cv2.flip(sample.image, 1), np.array([-1, 1]), shift_px)
+
+
+@TRANSFORMS.register_module()
+class RandomTurn:
+    """Now and then lays the image on its side or turns it over. Only heads stay labelled."""
+
+    def __init__(self, probability: float = 0.03) -> None:
+        self.probability = probability
+
+    def __call__(self, sample: CrowdSample, rng: np.random.Generator) -> CrowdSample:
+        if rng.random() >= self.probability:
+            return sample
+        image, head_px = sample.image, sample.labels.head_px[sample.labels.head_visible]
+        for _ in range(rng.integers(1, 4)):
+            head_px = np.column_stack([head_px[:, 1], image.shape[1] - 1e-9 - head_px[:, 0]])
+            image = cv2.rotate(image, cv2.ROTATE_90_COUNTERCLOCKWISE)
+        people = People.of_heads(head_px, crops=sample.labels.crops)
+        return replace(sample, image=image, people=people, camera=None)
 
 
 @TRANSFORMS.register_module()

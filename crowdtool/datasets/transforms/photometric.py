@@ -3,18 +3,16 @@ from dataclasses import replace
 import cv2
 import numpy as np
 
+from crowdtool.geometry import Grid
 from crowdtool.registry import TRANSFORMS
-from crowdtool.structures import CrowdSample
+from crowdtool.structures import SIGHT_PX, CrowdSample, Obscured
 
 
 @TRANSFORMS.register_module()
 class RandomColour:
-    """Changes saturation, brightness and white balance, each by up to the given fraction."""
+    """Changes saturation, brightness and white balance, each by up to a fraction."""
 
-    def __init__(
-        self, saturation: float = 0.4, brightness: float = 0.25, balance: float = 0.08
-    ) -> None:
-        self.limits = np.array([saturation, brightness, balance, balance, balance])
+    limits = np.array([0.4, 0.25, 0.08, 0.08, 0.08])
 
     def __call__(self, sample: CrowdSample, rng: np.random.Generator) -> CrowdSample:
         saturation, brightness, *balance = 1 + rng.uniform(-self.limits, self.limits)
@@ -72,6 +70,33 @@ class RandomDegrade:
 
 
 @TRANSFORMS.register_module()
+class RandomRuin:
+    """Now and then shakes, blurs, pixelates or adds static, so that a model learns to doubt."""
+
+    def __init__(self, probability: float = 0.04) -> None:
+        self.probability = probability
+
+    def __call__(self, sample: CrowdSample, rng: np.random.Generator) -> CrowdSample:
+        if rng.random() >= self.probability:
+            return sample
+        image, kind, spread_px = sample.image, rng.integers(4), rng.uniform(1.5, 6)
+        if kind == 0:
+            end = (2 * spread_px * np.sin(rng.uniform(0, np.pi) + np.array([0, np.pi / 2]))).round()
+            ends = [(12 + side * end).astype(int).tolist() for side in (-1, 1)]
+            streak = cv2.line(np.zeros((25, 25), np.float32), ends[0], ends[1], [1.0])
+            image = cv2.filter2D(image, -1, streak / streak.sum())
+        elif kind == 1:
+            image = cv2.GaussianBlur(image, (0, 0), spread_px)
+        elif kind == 2:
+            small = sample.resized(1 / (1 + spread_px)).image
+            image = cv2.resize(small, sample.size[::-1], interpolation=cv2.INTER_NEAREST)
+        else:
+            static = rng.standard_normal(image.shape, np.float32) * (12 * spread_px)
+            image = (image + static).clip(0, 255).astype(np.uint8)
+        return replace(sample, image=image)
+
+
+@TRANSFORMS.register_module()
 class RandomBlank:
     """Now and then, shows what a dead camera does: one colour, smooth shading or static."""
 
@@ -84,4 +109,9 @@ class RandomBlank:
         side, channels = int(rng.choice([1, 1, 1, 3, 8, sample.size[0]])), rng.choice([1, 3])
         levels = rng.uniform(-60, 315, (side, side, channels)).clip(0, 255) * np.ones(3)
         image = cv2.resize(levels.astype(np.uint8), sample.size[::-1])
-        return replace(sample, image=image, people=sample.people and sample.people[:0])
+        if (people := sample.people) is not None:
+            blind = np.zeros(Grid(sample.size, SIGHT_PX).size)
+            people = replace(
+                people[:0], obscured=Obscured(blind, people.head_px[people.head_visible])
+            )
+        return replace(sample, image=image, people=people)

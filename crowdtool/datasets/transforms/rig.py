@@ -8,6 +8,7 @@ import cv2
 import numpy as np
 from scipy.spatial.distance import pdist, squareform
 
+from crowdtool.datasets.transforms.from_mmcv import build_transform
 from crowdtool.geometry import Grid
 from crowdtool.registry import TRANSFORMS
 from crowdtool.structures import RigSample
@@ -18,7 +19,7 @@ class EachView:
     """Applies image transforms to every view, with separate random draws. Cameras follow."""
 
     def __init__(self, transforms: Sequence[dict[str, Any]]) -> None:
-        self.transforms = [TRANSFORMS.build(transform) for transform in transforms]
+        self.transforms = [build_transform(transform) for transform in transforms]
 
     def __call__(self, sample: RigSample, rng: np.random.Generator) -> RigSample:
         views = sample.views
@@ -29,16 +30,20 @@ class EachView:
 
 @TRANSFORMS.register_module()
 class RandomGroundPatches:
-    """Picks `count` squares of `side` cells to train on; less of a map that is smaller."""
+    """Picks `count` squares of `side` cells to train on; less of a map that is smaller.
 
-    def __init__(self, side: int = 200, count: int = 3) -> None:
-        self.side, self.count = side, count
+    With `full`, a square reaches past a smaller map instead, so that all are of one size.
+    """
+
+    def __init__(self, side: int = 200, count: int = 3, full: bool = False) -> None:
+        self.side, self.count, self.full = side, count, full
 
     def __call__(self, sample: RigSample, rng: np.random.Generator) -> RigSample:
         size = np.minimum(sample.ground.size, self.side)
         corners = rng.integers(
             np.subtract(sample.ground.size, size) + 1, size=(self.count, 2)
         ).tolist()
+        size = np.maximum(size, self.side * self.full)
         return replace(sample, patches=[sample.ground.window(*c, *size.tolist()) for c in corners])
 
 
@@ -49,10 +54,10 @@ class RandomOccluders:
     Up to `count` are drawn, each over `apart_m` from those before it. Labels stay as they are.
     """
 
-    def __init__(
-        self, count: int = 25, apart_m: float = 1.0, size_m: Sequence[float] = (0.5, 1.8)
-    ) -> None:
-        self.count, self.apart_m, self.size_m = count, apart_m, size_m
+    apart_m, size_m = 1.0, (0.5, 1.8)
+
+    def __init__(self, count: int = 25) -> None:
+        self.count = count
 
     def __call__(self, sample: RigSample, rng: np.random.Generator) -> RigSample:
         places_m = sample.ground.world_points_m([0.0, self.size_m[1]]).reshape(-1, 2, 3)
@@ -100,3 +105,29 @@ class RandomGroundFlip:
             ),
             people=replace(sample.labels, position_m=(sample.labels.position_m - centre_m) @ axes),
         )
+
+
+@TRANSFORMS.register_module()
+class RandomCameraError:
+    """Moves each camera a little, as a poor calibration does.
+
+    A picture that is taken late shows a walker in the wrong place in the same way.
+
+    Args:
+        shift_m: the range of a rig's typical error along the ground.
+    """
+
+    def __init__(self, probability: float = 0.6, shift_m: Sequence[float] = (0.02, 0.3)) -> None:
+        self.probability, self.shift_m = probability, shift_m
+
+    def __call__(self, sample: RigSample, rng: np.random.Generator) -> RigSample:
+        if rng.random() >= self.probability:
+            return sample
+        typical_m = np.exp(rng.uniform(*np.log(self.shift_m)))
+        shifts_m = typical_m * rng.standard_normal((len(sample.views), 3)) * (1, 1, 0.2)
+        shifts_m[:, :2] -= shifts_m[:, :2].mean(0)  # no model could see an error that all share
+        views = [
+            replace(view, camera=camera.in_world(np.eye(3), shift_m))
+            for view, camera, shift_m in zip(sample.views, sample.cameras, shifts_m)
+        ]
+        return replace(sample, views=views)

@@ -1,8 +1,10 @@
 """Several calibrated views in, one map of the ground out."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any, cast
 
+import numpy as np
 import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
@@ -30,7 +32,7 @@ from crowdtool.models.necks.chain import build_neck, stride_after, through, zoom
 from crowdtool.readout import Settings, seen_ground
 from crowdtool.readout.tiles import tiled_maps
 from crowdtool.registry import MODELS
-from crowdtool.structures import RigSample
+from crowdtool.structures import GroundPeople, RigSample
 
 Rig = tuple[list[Tensor], RigSample]  # a sample, and its views' pyramid
 
@@ -40,7 +42,7 @@ def _by_rig(pyramid: list[Tensor], samples: list[RigSample]) -> list[Rig]:
     return [(list(own), sample) for sample, *own in zip(samples, *levels)]
 
 
-def _mean_penalties(pyramids: list[Penalised]) -> Losses:
+def _mean_penalties(pyramids: Sequence[Penalised]) -> Losses:
     return averaged([pyramid.losses for pyramid in pyramids])
 
 
@@ -55,6 +57,8 @@ class MultiViewEstimator(Estimator):
         image_head: an extra head on each view, whose loss weighs `image_weight`.
         image_only: train and run only as far as the image head, to pre-train the extractor.
         frozen_extractor: train only what follows the backbone and the neck.
+        joint_patches: the head learns from a batch's patches at once, which is faster on a GPU.
+            They must be of one size, and the head's loss must not use the cameras.
     """
 
     # The ground is predicted in squares of this many cells, which bounds the memory. They overlap
@@ -75,6 +79,7 @@ class MultiViewEstimator(Estimator):
         image_weight: float = 1.0,
         image_only: bool = False,
         frozen_extractor: bool = False,
+        joint_patches: bool = False,
         data_preprocessor: dict[str, Any] | None = None,
         bn_momentum: float | None = None,
     ) -> None:
@@ -82,6 +87,7 @@ class MultiViewEstimator(Estimator):
         if image_only and not image_head:
             raise InputError("image_only needs an image_head.")
         self.image_weight, self.image_only = image_weight, image_only
+        self.joint_patches = joint_patches
         self.build_extractor(backbone, neck)
         if image_scales > 1:
             self.feature_channels = [self.feature_channels[0]] * image_scales
@@ -176,7 +182,7 @@ class MultiViewEstimator(Estimator):
     def _ground_loss(self, rigs: list[Rig]) -> dict[str, Tensor]:
         if self.image_only:
             return {}
-        of_views, of_ground = [], []
+        of_views, patches = [], []
         for own, sample in rigs:
             views = through(self.view_neck, own)
             people = replace(sample.labels, cameras=sample.cameras)
@@ -191,8 +197,23 @@ class MultiViewEstimator(Estimator):
                     features = through(self.ground_neck, lifted)
                 else:
                     features = self._lift(views, sample, patch)
-                of_ground.append(summed(self.head.loss(features, patch, [inside]), features.losses))
+                patches.append((features, patch, inside))
+        if self.joint_patches and len({patch.size for _, patch, _ in patches}) == 1:
+            of_ground = [self._joint_loss(*zip(*patches))]
+        else:
+            of_ground = [summed(self.head.loss(x, on, [own]), x.losses) for x, on, own in patches]
         return averaged(of_ground, "ground_") | averaged(of_views, "view_")
+
+    def _joint_loss(
+        self, pyramids: Sequence[Penalised], grids: Sequence[Grid], labels: Sequence[GroundPeople]
+    ) -> Losses:
+        """With everyone moved onto the first patch."""
+        moved = [
+            replace(own, position_m=own.position_m + (*np.subtract(grids[0].origin, on.origin), 0))
+            for on, own in zip(grids, labels)
+        ]
+        joined = list(map(torch.cat, zip(*pyramids)))
+        return summed(self.head.loss(joined, grids[0], moved), _mean_penalties(pyramids))
 
     def _lift(self, views: Pyramid, sample: RigSample, grid: Grid) -> Penalised:
         lifted = self.fusion(list(views), self.fusion_stride, sample.cameras, grid)

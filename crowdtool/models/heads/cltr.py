@@ -149,7 +149,7 @@ class QueryPointHead(PointHead):
 
     def forward(self, pyramid: Sequence[Tensor]) -> Proposals:
         logits, shares = self._layers(pyramid[0])[-1]
-        return Proposals(logits, shares[..., :2] * shares.new_tensor(pyramid[0].shape[:1:-1]))
+        return Proposals(logits, shares[..., :2] * (cell_centres(pyramid[0])[-1, -1] + 0.5))
 
     def loss(
         self, pyramid: Sequence[Tensor], grid: Grid, labels: Sequence[Any]

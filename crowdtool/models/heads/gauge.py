@@ -11,19 +11,68 @@ from torch import Tensor, nn
 from crowdtool.geometry import Grid
 from crowdtool.models.codec import DensityCodec
 from crowdtool.models.heads.base import MapArrayHead
-from crowdtool.models.layers import conv_relu
+from crowdtool.models.layers import conv_relu, draw_weights
 from crowdtool.models.losses.base import poisson_deviance
 from crowdtool.readout import TYPICAL_L, Settings, spread
 from crowdtool.registry import MODELS
 
-_NOTHING = 2e-5  # people per cell. Below it a cell is empty, so a huge blank image counts no one.
-_BLOCK_CELLS = 16  # the side of the blocks whose totals are supervised too
+NOTHING = 2e-5  # people per cell. Below it a cell is empty, so a huge blank image counts no one.
+BLOCK_CELLS = 16  # the side of the blocks whose totals are supervised too
 
 
-def _block_error(excess: Tensor, side: int) -> Tensor:
+def block_sums(maps: Tensor, side: int) -> Tensor:
+    return F.avg_pool2d(maps, side, ceil_mode=True, divisor_override=1)
+
+
+def block_error(excess: Tensor, side: int) -> Tensor:
     """(B,) the absolute errors of (B, H, W) maps' blocks, plus that of the whole."""
-    blocks = F.avg_pool2d(excess, side, ceil_mode=True, divisor_override=1)
+    blocks = block_sums(excess, side)
     return blocks.abs().sum((1, 2)) + blocks.sum((1, 2)).abs()
+
+
+def crowd_weight(people: Tensor) -> Tensor:
+    """(B,) dense crops would drown the rest. Weights that follow the truth would bias the count."""
+    return (people.detach().sum((1, 2)) + 10).rsqrt()
+
+
+def counting_losses(people: Tensor, true_people: Tensor) -> dict[str, Tensor]:
+    """(B,) each, before `crowd_weight`."""
+    return {
+        "people": poisson_deviance(people, true_people).sum((1, 2)),
+        "count": 0.5 * block_error(people - true_people, BLOCK_CELLS),
+    }
+
+
+def laplace_loss(errors: Tensor, spreads: Tensor) -> Tensor:
+    """It is least where the spread is the expected absolute error."""
+    return errors.detach().abs() / spreads + spreads.log()
+
+
+def amounts_of(logits: Tensor) -> tuple[Tensor, Tensor, Tensor]:
+    """From (B, 3, H, W): people, what each carries, and what belongs to no head that shows."""
+    people, size, headless = logits.unbind(1)
+    size = (0.3 * size).clamp(-4.0, 1.5).exp()
+    return F.softplus(2 * people - 6), size, F.softplus(2 * headless - 7)
+
+
+def output_layer(width: int, channels: int) -> nn.Conv2d:
+    layer = nn.Conv2d(width, channels, 1)
+    draw_weights(layer, 0.01)
+    return layer
+
+
+class Residuals(nn.ModuleList):
+    """3 x 3 convolutions with these dilations. Each after the first adds to its input."""
+
+    def __init__(self, in_channels: int, width: int, dilations: Sequence[int]) -> None:
+        super().__init__(
+            conv_relu(width if n else in_channels, width, 3, d) for n, d in enumerate(dilations)
+        )
+
+    def forward(self, features: Tensor) -> Tensor:
+        for number, layer in enumerate(self):
+            features = features + layer(features) if number else layer(features)
+        return features
 
 
 @MODELS.register_module()
@@ -51,14 +100,9 @@ class GaugeHead(MapArrayHead):
         super().__init__()
         self.codec, self.peaks = DensityCodec("count", sigma), dict(peaks or {})
         self.meaning = {"dilations": list(dilations)}
-        self.layers = nn.ModuleList(
-            conv_relu(width if n else in_channels[0], width, 3, d) for n, d in enumerate(dilations)
-        )
+        self.layers = Residuals(in_channels[0], width, dilations)
         # `doubts` predicts the uncertainty. Stored weights and ONNX graphs know it by that name.
-        self.amounts, self.doubts = nn.Conv2d(width, 3, 1), nn.Conv2d(width, 2, 1)
-        for last in (self.amounts, self.doubts):
-            nn.init.normal_(last.weight, std=0.01)
-            nn.init.zeros_(last.bias)  # type: ignore[arg-type]
+        self.amounts, self.doubts = output_layer(width, 3), output_layer(width, 2)
         # Half an interval's width, in spreads of count and of volume. `IntervalHook` sets it.
         self.register_buffer("margins", torch.full((2,), float(np.log(10))))
 
@@ -67,24 +111,21 @@ class GaugeHead(MapArrayHead):
 
         Size and volume are in typical people.
         """
-        features = self.layers[0](pyramid[0])
-        for layer in self.layers[1:]:
-            features = features + layer(features)
+        features = self.layers(pyramid[0])
         with torch.autocast(features.device.type, enabled=False):
             features = features.float()
-            people, size, headless = self.amounts(features).unbind(1)
-            people, headless = F.softplus(2 * people - 6), F.softplus(2 * headless - 7)
+            people, size, headless = amounts_of(self.amounts(features))
             # Uncertainty is learnt from the errors, and must not shape what it judges.
             uncertainty = (
                 self.doubts(features.detach()).clamp(-4.0, 4.0).exp()
                 * (people + headless).detach()[:, None]
             )
-            return people, (0.3 * size).clamp(-4.0, 1.5).exp(), headless, 0.2 * uncertainty
+            return people, size, headless, 0.2 * uncertainty
 
     def forward(self, pyramid: Sequence[Tensor]) -> Tensor:
         """(B, 4, H, W) per cell: people, litres, and the uncertainty of each. All four add up."""
         people, size, headless, uncertainty = self._maps(pyramid)
-        people, headless = people * (people > _NOTHING), headless * (headless > _NOTHING)
+        people, headless = people * (people > NOTHING), headless * (headless > NOTHING)
         litres = TYPICAL_L * (people * size + headless)
         return torch.cat([people[:, None], litres[:, None], uncertainty * (litres > 0)[:, None]], 1)
 
@@ -104,22 +145,18 @@ class GaugeHead(MapArrayHead):
             true_people, true_carried = self.codec.draw(carried, grid, people.device).unbind(1)
             true_headless = self.codec.draw(others, grid, people.device, widen=2.5) / TYPICAL_L
             weighed = people.new_tensor([sample.volume_l is not None for sample in labels])
-            # Dense crops would drown the rest. Weights that follow the truth would bias the count.
-            weight = (people.detach().sum((1, 2)) + 10).rsqrt()
+            weight = crowd_weight(people)
             excess = people - true_people, people * size + headless - true_carried - true_headless
-            errors = torch.stack([cells.detach().sum((1, 2)).abs() for cells in excess], 1)
-            spreads = spread(uncertainty.sum((2, 3)))
-            count_nll, volume_nll = (errors / spreads + spreads.log()).unbind(1)
+            errors = torch.stack([cells.sum((1, 2)) for cells in excess], 1)
+            count_nll, volume_nll = laplace_loss(errors, spread(uncertainty.sum((2, 3)))).unbind(1)
             sizes = poisson_deviance(true_people * size, true_carried)
-            terms = {
-                "people": weight * poisson_deviance(people, true_people).sum((1, 2)),
-                "count": weight * 0.5 * _block_error(excess[0], _BLOCK_CELLS),
-                "litres": weight
-                * weighed
+            terms = counting_losses(people, true_people) | {
+                "litres": weighed
                 * (4 * sizes + poisson_deviance(headless, true_headless)).sum((1, 2)),
-                "volume": weight * weighed * 0.5 * _block_error(excess[1], 2 * _BLOCK_CELLS),
-                "uncertainty": 0.1 * (count_nll + weighed * volume_nll),
+                "volume": weighed * 0.5 * block_error(excess[1], 2 * BLOCK_CELLS),
             }
+            terms = {name: weight * term for name, term in terms.items()}
+            terms["uncertainty"] = 0.1 * (count_nll + weighed * volume_nll)
             return {f"loss_{name}": term.mean() for name, term in terms.items()}
 
     @property

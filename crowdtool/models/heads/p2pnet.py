@@ -46,9 +46,10 @@ class AnchorPointHead(PointHead):
         favour_background(self.towers.get_submodule("0.2"))
 
     def forward(self, pyramid: Sequence[Tensor]) -> Proposals:
-        anchors = anchor_points(pyramid[0])
+        anchors, batch = anchor_points(pyramid[0]), pyramid[0].shape[0]
+        # len() would fix the image's size in an ONNX graph, and .shape does not.
         classes, offsets, *sizes = (
-            tower(pyramid[0]).permute(0, 2, 3, 1).reshape(len(pyramid[0]), len(anchors), -1).float()
+            tower(pyramid[0]).permute(0, 2, 3, 1).reshape(batch, anchors.shape[0], -1).float()
             for tower in self.towers
         )
         litres = TYPICAL_L * (1 + F.elu(sizes[0][..., 0])) if sizes else None

@@ -29,6 +29,11 @@ class CountingLoss(nn.Module):
         return torch.stack(losses).mean()
 
 
+def poisson_deviance(prediction: Tensor, target: Tensor) -> Tensor:
+    """Half of it, per cell: like a squared error, but relative to the local density."""
+    return prediction - target + torch.xlogy(target, target) - target * (prediction + 1e-6).log()
+
+
 def cells_of(people: Any, grid: Grid, like: Tensor) -> Tensor:
     """(N, 2) x, y of the counted heads, in cells."""
     return like.new_tensor(grid.to_cells(people.weighted_points("count")[0]))
@@ -52,7 +57,8 @@ def head_shares(people: Any, grid: Grid, like: Tensor) -> tuple[Tensor, Tensor]:
 
 def short_side_cells(people: Any, grid: Grid) -> float:
     """Of the whole image, before cropping."""
-    return (getattr(people, "uncropped_side_px", None) or min(grid.extent)) / grid.cell
+    uncropped_px = people.uncropped_side_px if isinstance(people, People) else None
+    return (uncropped_px or min(grid.extent)) / grid.cell
 
 
 def squared_offsets(points: Tensor, size: Sequence[int], step: float = 1.0) -> list[Tensor]:

@@ -8,11 +8,13 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
+from crowdtool.errors import check_choice
 from crowdtool.geometry import Grid
 from crowdtool.models.codec import DensityCodec
 from crowdtool.models.losses.base import CountingLoss, cells_of
 from crowdtool.ops import unbalanced_ot_loss
 from crowdtool.ops.transport import GLOSS, Recipe
+from crowdtool.ops.transport.solver import SOLVERS
 from crowdtool.registry import MODELS
 
 
@@ -39,13 +41,16 @@ class UnbalancedOTLoss(CountingLoss):
     `unit` is one unit of cost distance, in the grid's unit, and `mass` that of one person.
     """
 
-    def __init__(self, unit: float = 40.0, mass: float = 100.0) -> None:
+    def __init__(self, unit: float = 40.0, mass: float = 100.0, solver: str = "builtin") -> None:
         super().__init__()
         self.unit, self.mass = unit, mass
+        self.solver = check_choice("solver", solver, SOLVERS)
 
     def one(self, density: Tensor, grid: Grid, people: Any) -> Tensor:
         points, unit = cells_of(people, grid, density), self.unit / grid.cell
-        return unbalanced_ot_loss(self.mass * density, points, mass=self.mass, unit=unit)
+        return unbalanced_ot_loss(
+            self.mass * density, points, mass=self.mass, unit=unit, solver=self.solver
+        )
 
 
 @MODELS.register_module()
@@ -55,13 +60,22 @@ class GeneralizedLoss(CountingLoss):
     Distances are divided by `base` + `slope` * y, so that moving costs less low in the image.
     """
 
-    def __init__(self, unit: float | None = None, base: float = 0.5, slope: float = 0.2) -> None:
+    def __init__(
+        self,
+        unit: float | None = None,
+        base: float = 0.5,
+        slope: float = 0.2,
+        solver: str = "builtin",
+    ) -> None:
         super().__init__()
         self.unit, self.recipe = unit, GLOSS._replace(base=base, slope=slope)
+        self.solver = check_choice("solver", solver, SOLVERS)
 
     def one(self, density: Tensor, grid: Grid, people: Any) -> Tensor:
         points, unit = cells_of(people, grid, density), (self.unit or grid.extent[0]) / grid.cell
-        return unbalanced_ot_loss(density, points, mass=1.0, unit=unit, recipe=self.recipe)
+        return unbalanced_ot_loss(
+            density, points, mass=1.0, unit=unit, recipe=self.recipe, solver=self.solver
+        )
 
 
 def across_rays(points: Tensor, cameras: Tensor, growth: float) -> Tensor:
@@ -92,4 +106,6 @@ class MahalanobisOTLoss(UnbalancedOTLoss):
         )
         shrink = across_rays(points, cameras, self.growth) if len(points) else None
         options: Any = {"mass": self.mass, "unit": self.unit / grid.cell, "recipe": self.recipe}
-        return unbalanced_ot_loss(self.mass * density, points, shrink=shrink, **options)
+        return unbalanced_ot_loss(
+            self.mass * density, points, shrink=shrink, solver=self.solver, **options
+        )

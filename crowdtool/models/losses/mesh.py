@@ -10,6 +10,8 @@ from torch import Tensor, nn
 from crowdtool.readout import TYPICAL_L
 from crowdtool.registry import MODELS
 
+DECAY = 0.85
+
 
 class Figure(NamedTuple):
     """N bodies in the camera's frame, each about its pelvis."""
@@ -27,7 +29,7 @@ class MeshLoss(nn.Module):
     """The arguments weigh the terms, and `scale` all of them.
 
     `volume` is an L1 loss in typical people, which the papers do not have. Each of a regressor's
-    steps weighs `decay` times the next.
+    steps weighs `DECAY` times the next.
     """
 
     def __init__(
@@ -39,10 +41,9 @@ class MeshLoss(nn.Module):
         surface: float = 1.0,
         volume: float = 0.0,
         scale: float = 60.0,
-        decay: float = 0.85,
     ) -> None:
         super().__init__()
-        self.scale, self.decay = scale, decay
+        self.scale = scale
         self.weights = {
             "keypoints": keypoints,
             "joints": joints,
@@ -66,6 +67,6 @@ class MeshLoss(nn.Module):
         return torch.stack(terms)
 
     def forward(self, steps: Sequence[Figure], true: Figure) -> dict[str, Tensor]:
-        weighted = [self.decay**n * self._terms(found, true) for n, found in enumerate(steps[::-1])]
+        weighted = [DECAY**n * self._terms(found, true) for n, found in enumerate(steps[::-1])]
         terms = zip(self.weights.items(), torch.stack(weighted).sum(0))
         return {f"loss_{name}": self.scale * weight * term for (name, weight), term in terms}

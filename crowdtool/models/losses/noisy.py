@@ -18,6 +18,7 @@ from crowdtool.models.losses.base import (
 from crowdtool.registry import MODELS
 
 VARIANCE_SHARE, MOST_SELECTED = 0.6, 100
+JITTER = 1e-10  # added to the variance of the selected cells, whose covariance is nearly singular
 
 
 class MapStatistics(NamedTuple):
@@ -55,12 +56,12 @@ def map_statistics(
     return MapStatistics(mean, variance + 1e-14, selected, covariance - bells.T @ bells)
 
 
-def noisy_loss(density: Tensor, count: int, known: MapStatistics, jitter: float = 1e-10) -> Tensor:
+def noisy_loss(density: Tensor, count: int, known: MapStatistics) -> Tensor:
     """Half the squared Mahalanobis distance of a map from the mean, scaled to hold `count`."""
     errors = density.flatten().double() * (known.mean.sum() / count) - known.mean
-    chosen, own = errors[known.selected], known.variance[known.selected] + jitter
+    chosen, own = errors[known.selected], known.variance[known.selected] + JITTER
     # For the selected cells, their joint term takes the place of their separate ones.
-    joint = chosen @ torch.linalg.solve(known.covariance.diagonal_scatter(own + jitter), chosen)
+    joint = chosen @ torch.linalg.solve(known.covariance.diagonal_scatter(own + JITTER), chosen)
     separate = (errors.square() / known.variance).sum() - (chosen.square() / own).sum()
     return ((separate + joint) / 2).to(density.dtype)
 
@@ -71,7 +72,6 @@ class NoisyLoss(CountingLoss):
     Args:
         noise, kernel: deviations of a label and of a person's Gaussian, in the grid's unit.
         background_ratio: as for `BayesianLoss`. The background only adds variance.
-        jitter: added to the variance of the selected cells, whose covariance is nearly singular.
     """
 
     def __init__(
@@ -80,11 +80,10 @@ class NoisyLoss(CountingLoss):
         kernel: float = 8.0,
         background_ratio: float | None = 0.15,
         weight: float = 0.01,
-        jitter: float = 1e-10,
     ) -> None:
         super().__init__()
         self.variances, self.background_ratio = (noise**2, kernel**2), background_ratio
-        self.weight, self.jitter = weight, jitter
+        self.weight = weight
 
     def one(self, density: Tensor, grid: Grid, people: Any) -> Tensor:
         points, shares = head_shares(people, grid, density)
@@ -93,4 +92,4 @@ class NoisyLoss(CountingLoss):
         ratio = self.background_ratio
         margin = ratio and ratio * short_side_cells(people, grid) * grid.cell
         known = map_statistics(points, shares, grid, *self.variances, margin)
-        return self.weight * noisy_loss(density, len(points), known, self.jitter)
+        return self.weight * noisy_loss(density, len(points), known)

@@ -7,13 +7,8 @@ import torch.nn.functional as F
 from torch import Tensor, nn
 
 from crowdtool.errors import InputError, check_choice
+from crowdtool.models.losses.base import poisson_deviance
 from crowdtool.registry import MODELS
-
-
-def poisson_deviance(prediction: Tensor, target: Tensor) -> Tensor:
-    """Half of it, per cell: like a squared error, but relative to the local density."""
-    return prediction - target + torch.xlogy(target, target) - target * (prediction + 1e-6).log()
-
 
 ERRORS = {
     "squared": lambda prediction, target: (prediction - target) ** 2,

@@ -25,8 +25,8 @@ _EVENNESS = 0.1  # the weight of the loss on the attention's variance
 def centrality(tokens: Tensor, share: float, levels: int) -> Tensor:
     """(B, N) from 0 to `levels` - 1: how many tokens have each among their nearest `share`."""
     distances = torch.cdist(tokens.float(), tokens.float())
-    near = distances.topk(max(int(share * tokens.shape[1]), 1), largest=False, sorted=False).indices
-    near = near.flatten(1)
+    links = torch.sym_max(torch.sym_int(share * tokens.shape[1]), 1)  # of any size in ONNX too
+    near = distances.topk(links, largest=False, sorted=False).indices.flatten(1)
     degree = near.new_zeros(tokens.shape[:2]).scatter_add_(1, near, torch.ones_like(near))
     return (levels - 1) * degree // degree.amax(1, keepdim=True)
 

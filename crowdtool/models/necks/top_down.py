@@ -14,11 +14,21 @@ class TopDown(nn.Module):
 
     The work is done at `width` on the coarser levels, where it is cheap. Nothing is normalised
     across positions or images, so a tile gives what the whole image would.
+
+    Args:
+        keep_coarser: also return the coarser levels as they came.
     """
 
-    def __init__(self, in_channels: Sequence[int], width: int = 64, channels: int = 16) -> None:
+    def __init__(
+        self,
+        in_channels: Sequence[int],
+        width: int = 64,
+        channels: int = 16,
+        keep_coarser: bool = False,
+    ) -> None:
         super().__init__()
-        self.channels, (finest, *coarser) = (channels,), in_channels
+        finest, *coarser = in_channels
+        self.channels = (channels, *coarser * keep_coarser)
         self.laterals = nn.ModuleList(
             nn.Sequential(LayerNorm2d(c), nn.Conv2d(c, width, 1)) for c in coarser
         )
@@ -36,4 +46,4 @@ class TopDown(nn.Module):
         merged = levels.pop()
         for level, blend in zip(levels[::-1], self.blends):
             merged = blend(level + F.interpolate(merged, scale_factor=2.0))
-        return [F.relu(self.unfold(merged) + detail)]
+        return [F.relu(self.unfold(merged) + detail), *pyramid[1 : len(self.channels)]]

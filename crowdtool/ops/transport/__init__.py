@@ -5,9 +5,10 @@ from typing import Any, NamedTuple
 import torch
 from torch import Tensor
 
+from crowdtool.errors import check_choice
 from crowdtool.ops.backends import Floats, choose_backend, load_kernels
-from crowdtool.ops.transport import reference
-from crowdtool.ops.transport.solver import Costs, Ruler, annealing, potentials
+from crowdtool.ops.transport import pot, reference
+from crowdtool.ops.transport.solver import SOLVERS, Costs, Ruler, annealing, potentials
 
 RHO = 0.5
 
@@ -38,6 +39,7 @@ def unbalanced_ot_loss(
     recipe: Recipe = SYNMVCROWD,
     shrink: Tensor | None = None,
     backend: str | None = None,
+    solver: str = "builtin",
 ) -> Tensor:
     """The cost of moving a map's mass onto points, plus penalties on what is left over.
 
@@ -53,6 +55,8 @@ def unbalanced_ot_loss(
         shrink: (M, 2) a direction along which each point's distances are shorter; see `Ruler`.
         backend: "reference" holds a cells x points matrix. "cpu" (Numba) and "cuda" (Triton) do
             not, and leave out the entropy term, which is weighted by epsilon.
+        solver: "builtin" takes the papers' steps. "pot" has POT solve the reference's matrix, to
+            near convergence.
 
     Example:
         >>> people = torch.tensor([[2.5, 1.5], [6.5, 5.5]])
@@ -70,8 +74,13 @@ def unbalanced_ot_loss(
         raise ValueError(f"Expected a positive mass and unit, got {mass} and {unit}")
     if density.dtype != torch.float64:
         density = density.float()
+    by_pot = check_choice("solver", solver, SOLVERS) == "pot"
+    if by_pot and backend not in (None, "reference"):
+        raise ValueError(f"POT needs the reference backend's matrix, got backend={backend!r}")
     backend = choose_backend(density.device, backend)
     points = torch.cat([points, torch.zeros_like(points) if shrink is None else shrink], 1).detach()
+    if by_pot:
+        return _loss(density.double(), points, mass, unit, recipe, "pot")[0].to(density.dtype)
     if backend == "reference":
         return _loss(density, points, mass, unit, recipe, backend)[0]
     return _fused_loss(density, points, mass, unit, [float(v) for v in recipe], backend)[0]
@@ -116,8 +125,9 @@ def _transport(
     """The loss and its gradient in `a`, with the potentials held fixed."""
     b, eps = torch.full_like(points[:, 0], mass), recipe.epsilon
     ruler = Ruler(shrink, recipe.base, recipe.slope, recipe.softening)
-    costs = load_kernels("transport", backend).Costs(cells, points, ruler)
-    f, g = potentials(costs, a, b, annealing(cells, points, eps, recipe.scaling), RHO)
+    kernels, solve = ("reference", pot.potentials) if backend == "pot" else (backend, potentials)
+    costs = load_kernels("transport", kernels).Costs(cells, points, ruler)
+    f, g = solve(costs, a, b, annealing(cells, points, eps, recipe.scaling), RHO)
     plan = _plan(costs, a, b, f, g, eps)
     per_cell, per_point = (-(RHO + eps / 2) * (-side / RHO).expm1() for side in (f, g))
     on_cells, on_points = (

@@ -11,7 +11,10 @@ import torch
 from numba import njit
 from torch import Tensor
 
+from crowdtool.errors import check_choice
 from crowdtool.ops.backends import choose_backend
+from crowdtool.ops.transport import pot
+from crowdtool.ops.transport.solver import SOLVERS
 
 GUARD, TOLERANCE, CHECK_EVERY = 1e-16, 1e-9, 10
 _E_FOLDS = 97  # scalings reach 1 / GUARD, so a kernel value below e^-97 is lost beside GUARD
@@ -76,14 +79,21 @@ def _separable(shares: Tensor, points: Tensor, reg: float, rounds: int) -> Tenso
 
 
 def cell_potentials(
-    shares: Tensor, points: Tensor, reg: float, rounds: int = 100, backend: str | None = None
+    shares: Tensor,
+    points: Tensor,
+    reg: float,
+    rounds: int = 100,
+    backend: str | None = None,
+    solver: str = "builtin",
 ) -> Tensor:
     """(H, W) dual potentials, without gradient, of moving `shares`, which sum to 1, onto points.
 
     `points` are (M, 2) x, y in cells, at least one. `reg` and the result are in cells squared.
     """
     wide, points = shares.detach().double(), points.double()
-    if choose_backend(shares.device, backend) == "cpu":
+    if check_choice("solver", solver, SOLVERS) == "pot":
+        v = pot.cell_scalings(wide, points, reg, rounds, GUARD)
+    elif choose_backend(shares.device, backend) == "cpu":
         v = torch.from_numpy(_on_cpu(wide.numpy(), points.numpy(), reg, rounds))
     else:
         v = _separable(wide, points, reg, rounds)

@@ -6,6 +6,8 @@ from typing import NamedTuple, Protocol
 import torch
 from torch import Tensor
 
+SOLVERS = ("builtin", "pot")
+
 
 class Ruler(NamedTuple):
     """Distance is sqrt(|d|² - (v . d)² + `softening`) / (`base` + `slope` * the pair's mean y).

@@ -136,6 +136,16 @@ def shell_m(
     return offsets
 
 
+@njit(cache=True, nogil=True, fastmath=True)
+def slots_at(points: np.ndarray, cuts: np.ndarray) -> np.ndarray:
+    """(N, P): what each person wears at (P, 3) points of the chart."""
+    slots = np.empty((len(cuts), len(points)), np.int32)
+    for who in range(len(cuts)):
+        for p in range(len(points)):
+            slots[who, p] = slot_at(cuts, who, points[p, 0], points[p, 1], points[p, 2])
+    return slots
+
+
 def _dye(
     rng: Generator, count: int, colourful: float, dark: float, denim: float = 0.0
 ) -> np.ndarray:

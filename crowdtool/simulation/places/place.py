@@ -57,7 +57,7 @@ def _relief(rng: Generator, relief: str, half_m: np.ndarray) -> tuple[np.ndarray
     return profile, seats
 
 
-def _sheet(profile_m: np.ndarray, x_m: tuple, y_m: tuple, lift_m: float, look: np.ndarray) -> Mesh:
+def sheet(profile_m: np.ndarray, x_m: tuple, y_m: tuple, lift_m: float, look: np.ndarray) -> Mesh:
     """A rectangle that follows the relief."""
     knots = profile_m[:, 0]
     y = np.r_[y_m[0], knots[(knots > y_m[0]) & (knots < y_m[1])], y_m[1]]
@@ -81,7 +81,7 @@ def _floor(rng: Generator, kind: str, half_m: np.ndarray, profile_m: np.ndarray)
         x_m, y_m = np.clip([centre_m - size_m, centre_m + size_m], -half_m, half_m).T
         sheets.append((tuple(x_m), tuple(y_m), finishes.ground(rng, rng.choice(grounds))))
     pieces = [
-        _sheet(profile_m, x, y, 0.002 * (n - 1), look) for n, (x, y, look) in enumerate(sheets)
+        sheet(profile_m, x, y, 0.002 * (n - 1), look) for n, (x, y, look) in enumerate(sheets)
     ]
     if "asphalt" in grounds:  # a crossing, or parking bays
         look, (step_m, stripe_m) = (
@@ -89,7 +89,7 @@ def _floor(rng: Generator, kind: str, half_m: np.ndarray, profile_m: np.ndarray)
             ((1, 0.5), (2.5, 0.12))[rng.integers(2)],
         )
         x_m, y_m = rng.uniform(-10, 6), np.arange(-min(half_m[1], 15), min(half_m[1], 15), step_m)
-        pieces += [_sheet(profile_m, (x_m, x_m + 4), (y, y + stripe_m), 0.016, look) for y in y_m]
+        pieces += [sheet(profile_m, (x_m, x_m + 4), (y, y + stripe_m), 0.016, look) for y in y_m]
     return pieces
 
 
@@ -128,6 +128,16 @@ def _surroundings(rng: Generator, place: Place) -> list[Mesh]:
     return pieces
 
 
+def take_ground(
+    place: Place, half_m: tuple[float, float], turn: np.ndarray, spot_m: np.ndarray
+) -> None:
+    """Mark a prop's rectangle, turned by a (2, 2) matrix, in `place.free`."""
+    if any(half_m):
+        corners_m = np.array([(1, 1), (-1, 1), (-1, -1), (1, -1)]) * np.add(half_m, CLEARANCE_M)
+        outline = (corners_m @ turn.T + spot_m + place.half_m) / CELL_M
+        cv2.fillConvexPoly(place.free, outline.astype(np.int32), 0)
+
+
 def _furnish(
     rng: Generator, place: Place, keep_clear_m: np.ndarray
 ) -> tuple[list[Mesh], list[np.ndarray]]:
@@ -155,13 +165,8 @@ def _furnish(
         spots_m, yaws = np.hsplit(np.reshape(spots, (-1, 4)), [3])
         turns = yaw_matrices(yaws[:, 0])
         pieces.append(copies(join(prop.solids), turns, spots_m))
-        corners_m = np.array([(1, 1), (-1, 1), (-1, -1), (1, -1)]) * np.add(
-            prop.half_m, CLEARANCE_M
-        )
         for turn, spot_m, (yaw,) in zip(turns[:, :2, :2], spots_m[:, :2], yaws):
-            if reach_m:
-                outline = (corners_m @ turn.T + spot_m + place.half_m) / CELL_M
-                cv2.fillConvexPoly(place.free, outline.astype(np.int32), 0)
+            take_ground(place, prop.half_m, turn, spot_m)
             own = np.reshape(prop.seats, (-1, 4))
             seats.append(
                 np.column_stack([own[:, :2] @ turn.T + spot_m, own[:, 2], own[:, 3] + yaw])
@@ -170,7 +175,7 @@ def _furnish(
 
 
 def build_place(
-    rng: Generator, kind: str, length_m: float, least_width_m: float, keep_clear_m: np.ndarray
+    rng: Generator, kind: str, length_m: float, least_width_m: float, keep_clear_m: np.ndarray, level: bool = False
 ) -> Place:
     """The open ground reaches at least these distances from the origin, along x and y.
 
@@ -179,7 +184,8 @@ def build_place(
     half_m = np.array(
         [length_m, max(least_width_m, min(rng.uniform(*KINDS[kind].half_width_m), length_m))]
     )
-    profile_m, step_seats = _relief(rng, rng.choice(KINDS[kind].reliefs.split()), half_m)
+    relief = "flat" if level else rng.choice(KINDS[kind].reliefs.split())
+    profile_m, step_seats = _relief(rng, relief, half_m)
     free = np.zeros((2 * half_m[::-1] / CELL_M).astype(int), np.uint8)
     free[3:-3, 3:-3] = 1
     floor = join(_floor(rng, kind, half_m, profile_m))

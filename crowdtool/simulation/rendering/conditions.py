@@ -169,11 +169,16 @@ CONDITIONS = {
 }
 
 
+def with_grain(image: np.ndarray, noise: float, rng: Generator) -> np.ndarray:
+    """Floats to bytes, with a sensor's noise of that many grey levels."""
+    grain = rng.standard_normal((*image.shape[:2], 1), np.float32) * noise
+    return (image + grain + 0.5).clip(0, 255).astype(np.uint8)
+
+
 def under_condition(
     image: np.ndarray, name: str, severity: float, layout: Generator, grain: Generator
 ) -> np.ndarray:
     """`layout` draws what lasts from frame to frame, and `grain` the sensor's noise."""
     condition, strength = CONDITIONS[name], layout.uniform(0.3, 1)
     seen = condition.apply(image.astype(np.float32), severity, layout)
-    noise = grain.standard_normal((*image.shape[:2], 1), np.float32) * (strength * condition.noise)
-    return (seen + noise + 0.5).clip(0, 255).astype(np.uint8)
+    return with_grain(seen, strength * condition.noise, grain)

@@ -1,0 +1,1 @@
+"""Rooms in which people sit in rows or at tables."""

@@ -1,0 +1,83 @@
+"""Kinds of scene that one recipe can mix. Each replaces some of the recipe's fields."""
+
+from typing import Any
+
+_MEASURABLE = dict(
+    people=(10, 120),
+    skew=1.6,
+    empty_share=0.0,
+    per_m2=(0.06, 1.0),
+    px_per_m=(28.0, 70.0),
+    head_px=(4.6, 21.0),
+    distance_m=(7.0, 30.0),
+    pitch_deg=(12.0, 60.0),
+    fov_deg=(12.0, 70.0),
+)
+SETUPS: dict[str, dict[str, Any]] = {
+    "ordinary": {},
+    # Near enough, and few enough, for the size of each body to show.
+    "measurable": _MEASURABLE,
+    "measurable_level": _MEASURABLE | dict(level=True),
+    "dense": dict(
+        people=(250, 1200),
+        skew=1.6,
+        empty_share=0.0,
+        per_m2=(0.5, 3.0),
+        px_per_m=(14.0, 40.0),
+        distance_m=(14.0, 45.0),
+        pitch_deg=(12.0, 50.0),
+        fov_deg=(12.0, 60.0),
+    ),
+    "overhead": dict(
+        people=(1, 400),
+        per_m2=(0.05, 3.0),
+        px_per_m=(18.0, 80.0),
+        distance_m=(7.0, 35.0),
+        pitch_deg=(58.0, 89.0),
+        fov_deg=(12.0, 75.0),
+        level=True,
+    ),
+    "ceiling": dict(
+        people=(1, 70),
+        skew=2.0,
+        per_m2=(0.1, 2.0),
+        camera_height_m=(3.0, 6.0),
+        distance_m=(2.0, 10.0),
+        pitch_deg=(30.0, 89.0),
+        fov_deg=(50.0, 90.0),
+        level=True,
+    ),
+    "eye_level": dict(
+        people=(1, 150),
+        skew=2.5,
+        camera_height_m=(1.4, 2.4),
+        distance_m=(3.0, 25.0),
+        pitch_deg=(2.0, 12.0),
+        fov_deg=(20.0, 55.0),
+        head_px=(4.0, 160.0),
+        level=True,
+    ),
+    "zoomed": dict(
+        people=(1, 600),
+        skew=3.0,
+        per_m2=(0.05, 2.5),
+        px_per_m=(16.0, 70.0),
+        distance_m=(30.0, 100.0),
+        pitch_deg=(7.0, 45.0),
+        fov_deg=(5.0, 45.0),
+        level=True,
+    ),
+    "things": dict(
+        people=(1, 8), empty_share=0.7, clutter_share=1.0, distance_m=(2.5, 12.0), level=True
+    ),
+    # For rigs, whose regions they fill.
+    "busy": dict(fill=True, per_m2=(0.3, 3.0), empty_share=0.0),
+    "packed": dict(
+        fill=True,
+        per_m2=(3.6, 6.0),
+        packed_per_m2=(4.0, 6.0),
+        formations=(0, 1, 0, 0, 0),
+        empty_share=0.0,
+    ),
+    "sparse": dict(people=(1, 60), skew=2.0),
+}
