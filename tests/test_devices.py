@@ -11,6 +11,7 @@ from pathlib import Path
 import pytest
 import torch
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
+from toy_runs import toy_config
 
 from crowdtool.datasets import AnthroposV
 from crowdtool.datasets.paths import PackedPaths
@@ -140,3 +141,36 @@ def test_a_long_index_is_shared_with_workers(tmp_path):
     assert dataset.frames[-1] == tmp_path / "images/scène 55/img1/000499.jpg"
     assert len(ForkingPickler.dumps(dataset)) < 5000  # what a spawned worker is sent
     assert list(PackedPaths(["a", "b/c", "d"])[1:]) == [Path("b/c"), Path("d")]
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="elsewhere, workers are not forked")
+def test_workers_share_the_preloaded_cache(tiny_dataset, tmp_path):
+    """In a fresh interpreter, whose start method is Python's default, with no guard for main."""
+    program = """
+import os, sys
+from crowdtool.datasets import AnthroposV
+from crowdtool.engine.config import load_config
+from crowdtool.engine.run import train
+from crowdtool.registry import TRANSFORMS
+
+assert len(AnthroposV(sys.argv[2], split="train", cache_mb=99, preload=True)._cache) > 1
+parent, addresses, keep = os.getpid(), set(), AnthroposV._keep
+AnthroposV._keep = lambda *args: addresses.add(args[2].image.ctypes.data) or keep(*args)
+
+@TRANSFORMS.register_module()
+class Watch:
+    def __call__(self, sample, rng):
+        shared = os.getpid() != parent and sample.image.ctypes.data in before
+        os.write(1, b"shared\\n" if shared else b"copied\\n")
+        return sample
+
+os.register_at_fork(before=lambda: globals().update(before={*addresses}))
+config = load_config(sys.argv[1], {"train_dataloader.num_workers": 2, "log_level": "ERROR"})
+dataset = config.train_dataloader.dataset
+dataset.update(cache_mb=99, preload=True, pipeline=[dict(type="Watch"), *dataset.pipeline])
+train(config)
+"""
+    (script := tmp_path / "script.py").write_text(program)
+    config = toy_config(tmp_path, tiny_dataset, "train_cfg = dict(max_epochs=1)")
+    printed = subprocess.check_output([sys.executable, script, config, tiny_dataset], text=True)
+    assert printed.split() == ["shared"] * 4

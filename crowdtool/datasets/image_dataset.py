@@ -1,5 +1,6 @@
 """What every single-image reader shares."""
 
+import sys
 from abc import abstractmethod
 from dataclasses import replace
 from pathlib import Path
@@ -12,6 +13,7 @@ from torch.utils.data import DataLoader
 from tqdm import tqdm
 
 from crowdtool.datasets.base import CrowdDataset
+from crowdtool.errors import InputError
 from crowdtool.geometry import Camera
 from crowdtool.structures import CrowdSample, People
 
@@ -28,12 +30,22 @@ class ImageDataset(CrowdDataset):
     def __init__(self, data_root: str | Path, preload: bool = False, **options: Any) -> None:
         super().__init__(data_root, **options)
         if preload:
-            indices: Any = range(len(self))
-            load: Any = self.load
-            loaded = DataLoader(indices, None, collate_fn=load, num_workers=torch.get_num_threads())
-            for path, sample in zip(self.frames, tqdm(loaded, "Loading", delay=2)):
-                if not self._keep(path, sample):
-                    break
+            self._preload()
+
+    def _preload(self) -> None:
+        if not self._cache_free_bytes:
+            raise InputError("preload fills the cache. Give the dataset a cache_mb too.")
+        indices: Any = range(len(self))
+        load: Any = self.load
+        # Python's default, forkserver, would run the user's script again in every worker.
+        start = "fork" if sys.platform == "linux" else None
+        workers = torch.get_num_threads()
+        loaded = DataLoader(
+            indices, None, collate_fn=load, num_workers=workers, multiprocessing_context=start
+        )
+        for path, sample in zip(self.frames, tqdm(loaded, "Loading", delay=2)):
+            if not self._keep(path, sample):
+                break
 
     @abstractmethod
     def read_labels(self, image: Path) -> tuple[People, int]:
