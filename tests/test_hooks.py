@@ -126,7 +126,11 @@ def test_iterations_take_the_steps_of_epochs_and_resume_between_them(
     assert names(tmp_path) == ["best.pth", "iter_3.pth", "iter_6.pth", "last.pth"]
     assert_same_weights(tmp_path / "last.pth", averaged[0].with_name("last.pth"))
     resumed = "--work-dir", tmp_path / "resumed", "--resume", tmp_path / "iter_3.pth"
-    cli("train", config, *resumed, "--cfg-options", "train_dataloader.num_workers=1")
+    in_a_worker = (
+        "train_dataloader.num_workers=1",
+        "train_dataloader.collate_fn.type=shared_collate",
+    )
+    cli("train", config, *resumed, "--cfg-options", *in_a_worker)
     assert_same_weights(tmp_path / "last.pth", tmp_path / "resumed/last.pth")
     cli("test", config, tmp_path / "best.pth")
     assert report(tmp_path)["training"]["best"]["iter"] in (4, 6)

@@ -25,7 +25,7 @@ from crowdtool.errors import InputError
 from crowdtool.evaluation.predictor import Predictor
 from crowdtool.io.files import write_text
 from crowdtool.models import DomainAdapter
-from crowdtool.registry import RUNNERS
+from crowdtool.registry import FUNCTIONS, RUNNERS
 
 
 def _leave_group() -> None:
@@ -79,6 +79,14 @@ class CrowdRunner(Runner):
             torch.distributed.init_process_group("gloo")
             atexit.register(_leave_group)
         super().setup_env(env_cfg)
+
+    @staticmethod
+    def build_dataloader(dataloader: Any, *args: Any, **options: Any) -> Any:
+        # mmengine looks these up among its own functions only, whatever the default scope.
+        for name in ("collate_fn", "worker_init_fn") if isinstance(dataloader, dict) else ():
+            if isinstance(given := dataloader.get(name), dict) and isinstance(given["type"], str):
+                dataloader = {**dataloader, name: {**given, "type": FUNCTIONS.get(given["type"])}}
+        return Runner.build_dataloader(dataloader, *args, **options)
 
     def call_hook(self, fn_name: str, **kwargs: Any) -> None:
         super().call_hook(fn_name, **kwargs)
