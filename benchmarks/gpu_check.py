@@ -198,7 +198,8 @@ def check_model(name, device, timed):
             loss = torch.stack(list(loss.values()))
             results.append((loss, model.test_step(batch)[0].prediction.density))
     close(*results, rtol=2e-2, atol=1e-4)
-    crop = (config.train_dataloader.dataset.get("pipeline") or config.crops.pipeline)[0].size
+    dataset = config.train_dataloader.dataset
+    crop = dataset.get("parts", {}).get("part_b", dataset).pipeline[0].size
     batch = samples(config.train_dataloader.batch_size, (crop, crop)) if timed else batch
     check_steps(name, model, batch, samples(1, (1080, 1920)), timed)
 

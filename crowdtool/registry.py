@@ -27,6 +27,7 @@ HOOKS = _child(
     "engine.checkpoint_hook",
     "engine.ema_hook",
     "engine.validation_hooks",
+    "engine.interval_hook",
     "engine.report_hook",
 )
 LOOPS = _child(root.LOOPS, "engine.loops")

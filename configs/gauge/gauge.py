@@ -37,7 +37,7 @@ _names = {name: name.replace("zoomed", "part_b") for name in _first}
 train_dataloader = dict(
     batch_size=96,
     num_workers=14,
-    collate_fn=dict(type="shared_collate"),
+    collate_fn=dict(type="crowdtool.shared_collate"),
     sampler=dict(type="SeededSampler", epoch_size=2000 * 96),
     dataset=dict(
         type="Mixed",

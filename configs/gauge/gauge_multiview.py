@@ -39,7 +39,7 @@ _each_view = [
 train_dataloader = dict(
     batch_size=12,
     num_workers=14,
-    collate_fn=dict(type="shared_collate"),
+    collate_fn=dict(type="crowdtool.shared_collate"),
     sampler=dict(type="SeededSampler", epoch_size=2000 * 12),
     dataset=dict(
         uses=["source"],

@@ -1,6 +1,5 @@
-"""What is chosen on validation: how sure a point must be, and how wide an interval."""
+"""How sure a point must be, as chosen on validation."""
 
-import math
 from dataclasses import replace
 from typing import Any
 
@@ -13,8 +12,6 @@ from crowdtool.errors import InputError, check_choice
 from crowdtool.models.threshold import Threshold
 from crowdtool.registry import HOOKS
 from crowdtool.structures import RigSample, Sample
-
-COVERAGE = 0.9  # what `Prediction` promises of its intervals
 
 
 def _without_pixels(sample: Sample) -> Sample:
@@ -73,34 +70,3 @@ class ThresholdHook(Hook):
         metrics.update(tried[best], threshold=float(values[best]))
         for threshold in self.free:
             threshold.tuned.fill_(values[best])
-
-
-@HOOKS.register_module()
-class IntervalHook(Hook):
-    """Calibrates a `GaugeHead`'s intervals after each validation, by split conformal prediction.
-
-    Real frames, which have no volumes, and simulated ones must each reach the `COVERAGE`.
-    """
-
-    def before_val_epoch(self, runner: CrowdRunner) -> None:
-        self.misses: list[tuple[float, float]] = []  # errors, in halves of the present interval
-
-    def after_val_iter(self, runner: CrowdRunner, *_: Any, outputs: Any = None, **__: Any) -> None:
-        for sample in outputs:
-            found, truth = sample.prediction, sample.labels
-            count = abs(truth.count - found.count) / (found.count_interval[1] - found.count)
-            error_l = np.nan if truth.volume_l is None else abs(truth.volume_l - found.volume_l)
-            self.misses.append((count, error_l / (found.volume_interval_l[1] - found.volume_l)))
-
-    def _factor(self, misses: np.ndarray) -> float:
-        rank = min(math.ceil(COVERAGE * (len(misses) + 1)), len(misses))
-        return max(float(np.sort(misses)[rank - 1]), 1e-3)
-
-    def after_val_epoch(self, runner: CrowdRunner, metrics: Any = None) -> None:
-        counts, volumes = np.array(gather_in_order(self.misses, runner.val_dataloader)).T
-        weighed, margins = ~np.isnan(volumes), runner.estimator.head.margins
-        groups = filter(len, (counts[weighed], counts[~weighed]))
-        widen = widen_volume = max(map(self._factor, groups))
-        if weighed.any():  # on real frames, volume is as much less sure as the count is
-            widen_volume *= self._factor(volumes[weighed]) / self._factor(counts[weighed])
-        margins *= margins.new_tensor([widen, widen_volume])

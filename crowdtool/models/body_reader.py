@@ -103,7 +103,7 @@ class BodyReader(nn.Module):
 
 
 def _size_errors(measures: Tensor, truth: Tensor) -> Tensor:
-    """(N, 5). Volume's is the gamma deviance, which a mean minimises, so that totals are unbiased."""
+    """(N, 5). Volume's is the gamma deviance, which the mean minimises, so totals are fair."""
     short = (truth - measures)[:, :1]
     others = (measures - truth)[:, 1:].abs() * measures.new_tensor([2, 2, 0.5, 0.5])
     return torch.cat([12 * (short.exp() - short - 1), others], 1)

@@ -79,9 +79,14 @@ def cut_people(image: np.ndarray, head_px: np.ndarray, axes: np.ndarray) -> np.n
     for crop, head, step in zip(crops, head_px, axes / CROP_PX_PER_M):
         # A large person is sampled more finely and then averaged, so that nothing aliases.
         fine = min(max(round(np.hypot(*step[0])), 1), 4)
-        corner = head + step @ (0.5 / fine - np.array(CROP_HEAD_PX)) - 0.5
+        reach = 1 + np.abs(step) @ size
+        left, top = start = (head - reach).clip(0, np.subtract(image.shape[1::-1], 1)).astype(int)
+        right, bottom = np.maximum(head + reach, start).astype(int) + 1
+        corner = head - start + step @ (0.5 / fine - np.array(CROP_HEAD_PX)) - 0.5
         move = np.column_stack([step / fine, corner])
-        cut = cv2.warpAffine(image, move, (fine * size).tolist(), flags=flags)
+        cut = cv2.warpAffine(
+            image[top:bottom, left:right], move, (fine * size).tolist(), flags=flags
+        )
         cv2.resize(cut, size.tolist(), crop, interpolation=cv2.INTER_AREA)
     return crops
 

@@ -1,6 +1,6 @@
 """Cutting an image or a ground into tiles, and joining what a network finds in each."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from typing import Any, NamedTuple
 
@@ -38,28 +38,32 @@ def tiles(size: Sequence[int], side: int, halo: int = 0) -> list[list[Tile]]:
     return [[Tile(*zip(rows, cols)) for cols in spans(size[1])] for rows in spans(size[0])]
 
 
-def tiled_maps(
-    maps_of: Callable[[slice, slice], Any],
+def tiled_arrays(
+    arrays_of: Callable[[slice, slice], Mapping[str, Any]],
     size: Sequence[int],
     side: int,
     halo: int,
-    stride: int = 1,
+    strides: Mapping[str, int],
     join: Callable[..., Any] = np.concatenate,
-) -> Any:
-    """(..., h, w) maps of all of `size`, from those of each window's rows and columns.
+) -> dict[str, Any]:
+    """Named (..., h, w) maps of all of `size`, from those of each window's rows and columns.
 
-    A cell of the maps spans `stride` of the input, which must divide `side` and `halo`.
-    `join` concatenates the kind of array that `maps_of` returns.
+    A cell of a map spans its stride of the input, which must divide `side` and `halo`.
+    `join` concatenates the kind of array that `arrays_of` returns.
     """
 
-    def own_maps(tile: Tile) -> Any:
+    def own_part(tile: Tile, maps: Any, stride: int) -> Any:
         rows, cols = (
             slice((own.start - seen.start) // stride, -((seen.start - own.stop) // stride))
             for own, seen in zip(*tile)
         )
-        return maps_of(*tile.window)[..., rows, cols]
+        return maps[..., rows, cols]
 
-    return join([join(list(map(own_maps, row)), -1) for row in tiles(size, side, halo)], -2)
+    found = [[(tile, arrays_of(*tile.window)) for tile in row] for row in tiles(size, side, halo)]
+    return {
+        name: join([join([own_part(t, x[name], stride) for t, x in row], -1) for row in found], -2)
+        for name, stride in strides.items()
+    }
 
 
 def join_tiles(rows: list[list[Prediction]]) -> Prediction:

@@ -38,7 +38,8 @@ def contrast_kept(
     It is measured by spoiling the image again with a pattern added, so it holds on empty floor too.
     """
     probe, clean = _probe(image.shape[:2]), image.astype(np.float32)
-    spoilt, probed = (spoil(x).clip(0, 255) for x in (clean, clean + cv2.merge([probe] * 3)))
+    marked = (clean + cv2.merge([probe] * 3)).clip(0, 255)
+    spoilt, probed = (spoil(x).clip(0, 255) for x in (clean, marked))
     response = cv2.transform(probed - spoilt, np.full((1, 3), 1 / 3))
     kept, given = (cv2.GaussianBlur(_cell_means(probe * x), (3, 3), 0.6) for x in (response, probe))
     return spoilt, kept / given

@@ -8,8 +8,9 @@ import torch
 from crowdtool.errors import InputError
 from crowdtool.models.estimators.domain_adapter import DomainAdapter
 from crowdtool.models.estimators.image import ImageEstimator
+from crowdtool.models.estimators.people import PeopleEstimator
 from crowdtool.readout import fitted_rig, predict_image, predict_resized, seen_ground
-from crowdtool.readout.arrays import kind_of
+from crowdtool.readout.images import is_gauges
 from crowdtool.structures import Prediction, RigSample, Sample
 
 
@@ -32,6 +33,9 @@ def predict_deployed(model: Any, sample: Sample, scale: float | None = None) -> 
             )
         # What the cameras recorded decides what is seen, however the views were resized.
         return replace(found, seen=seen_ground(sample.cameras, sample.ground))
-    if isinstance(model, ImageEstimator) and model.readout and kind_of(model.readout) == "gauge":
-        return predict_image(model.run, sample.image, model.stride, model.readout, scale)
+    if isinstance(model, ImageEstimator) and model.readout and is_gauges(model.readout):
+        bodies = model.run_bodies if isinstance(model, PeopleEstimator) else None
+        return predict_image(
+            model.run, sample.image, model.stride, model.readout, scale, bodies, sample.camera
+        )
     return predict_resized(predict, sample, scale)

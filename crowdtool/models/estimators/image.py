@@ -13,7 +13,7 @@ from crowdtool.models.base import Head, build_part, penalties, summed
 from crowdtool.models.estimators.base import Estimator
 from crowdtool.models.heads.base import readout_of
 from crowdtool.readout import Arrays, Settings
-from crowdtool.readout.arrays import kind_of
+from crowdtool.readout.images import is_gauges
 from crowdtool.readout.tiles import join_tiles, tiles
 from crowdtool.registry import MODELS
 from crowdtool.structures import CrowdSample, Prediction
@@ -60,8 +60,7 @@ class ImageEstimator(Estimator):
     @property
     def readout(self) -> Settings | None:
         readout = readout_of(self.head)
-        # Gauge's read-out chooses tiles of its own.
-        if readout is None or self.tile is None or kind_of(readout) == "gauge":
+        if readout is None or self.tile is None or is_gauges(readout):
             return readout
         return {**readout, "tile": self.tile}
 

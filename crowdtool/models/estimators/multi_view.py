@@ -30,7 +30,7 @@ from crowdtool.models.estimators.base import Estimator
 from crowdtool.models.heads.base import readout_of
 from crowdtool.models.necks.chain import build_neck, stride_after, through, zoom_of
 from crowdtool.readout import Settings, seen_ground
-from crowdtool.readout.tiles import tiled_maps
+from crowdtool.readout.tiles import tiled_arrays
 from crowdtool.registry import MODELS
 from crowdtool.structures import GroundPeople, RigSample
 
@@ -208,10 +208,8 @@ class MultiViewEstimator(Estimator):
         self, pyramids: Sequence[Penalised], grids: Sequence[Grid], labels: Sequence[GroundPeople]
     ) -> Losses:
         """With everyone moved onto the first patch."""
-        moved = [
-            replace(own, position_m=own.position_m + (*np.subtract(grids[0].origin, on.origin), 0))
-            for on, own in zip(grids, labels)
-        ]
+        shifts_m = (np.append(np.subtract(grids[0].origin, on.origin), 0) for on in grids)
+        moved = [replace(own, position_m=own.position_m + by) for own, by in zip(labels, shifts_m)]
         joined = list(map(torch.cat, zip(*pyramids)))
         return summed(self.head.loss(joined, grids[0], moved), _mean_penalties(pyramids))
 
@@ -228,12 +226,13 @@ class MultiViewEstimator(Estimator):
             m.dilation[0] * (m.kernel_size[0] // 2) for m in layers if isinstance(m, nn.Conv2d)
         )
 
-        def maps_of(rows: slice, cols: slice) -> Tensor:
+        def maps_of(rows: slice, cols: slice) -> dict[str, Tensor]:
             size = rows.stop - rows.start, cols.stop - cols.start
             window = sample.ground.window(rows.start, cols.start, *size)
-            return self.head(self._lift(views, sample, window))[0]
+            return {"maps": self.head(self._lift(views, sample, window))[0]}
 
-        return tiled_maps(maps_of, sample.ground.size, self.tile, reach, join=torch.cat)
+        size = sample.ground.size
+        return tiled_arrays(maps_of, size, self.tile, reach, {"maps": 1}, torch.cat)["maps"]
 
     def predict_rig(self, views: list[Tensor], sample: RigSample) -> RigSample:
         """`views` is what `extract` gave for the sample's views."""

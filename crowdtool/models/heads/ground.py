@@ -5,7 +5,6 @@ from typing import Any
 
 import numpy as np
 import torch
-import torch.nn.functional as F
 from torch import Tensor, nn
 
 from crowdtool.geometry import Grid
@@ -24,6 +23,7 @@ from crowdtool.models.heads.gauge import (
     laplace_loss,
     output_layer,
 )
+from crowdtool.models.heat_maps import corner_focal_loss
 from crowdtool.models.layers import conv_relu
 from crowdtool.models.losses.base import poisson_deviance
 from crowdtool.readout import TYPICAL_L, Settings, spread
@@ -54,6 +54,7 @@ class GroundHead(MapArrayHead):
     ) -> None:
         super().__init__()
         self.codec, self.peaks = DensityCodec("count", sigma), dict(peaks or {})
+        self.marks = DensityCodec("count", radius=0)  # the one cell of each person
         self.meaning = {"dilations": list(dilations)}
         self.layers = Residuals(in_channels[0], width, dilations)
         self.amounts = output_layer(width, 3)
@@ -103,13 +104,11 @@ class GroundHead(MapArrayHead):
             weighed = people.new_tensor([own.volume_l is not None for own in labels])
             excess = torch.stack([people, people * size], 1) - truth
             sizes = poisson_deviance(true_people * size, true_litres).sum((1, 2))
-            # A disc on each person, so that a centre's chance is that of someone standing near.
-            near = (true_people * (4 / self.codec.kernel_peak)).clamp(max=1)
-            mistaken = F.binary_cross_entropy_with_logits(centres, near, reduction="none")
+            peaks = self.marks.draw([(at, own[:, 0]) for at, own in carried], grid, people.device)
+            peaks = torch.where(peaks > 0, 1, (true_people / self.codec.kernel_peak).clamp(max=0.9))
             terms = counting_losses(people, true_people) | {
                 "litres": weighed * 8 * sizes,
                 "volume": weighed * 0.5 * block_error(excess[:, 1], 2 * BLOCK_CELLS),
-                "centres": 0.05 * mistaken.sum((1, 2)),
             }
             terms = {name: crowd_weight(people) * term for name, term in terms.items()}
             count_nll, volume_nll = sum(
@@ -118,5 +117,6 @@ class GroundHead(MapArrayHead):
                 )
                 for side in (*_ZONE_CELLS, max(grid.size))
             ).unbind(1)
+            terms["centres"] = 4 * corner_focal_loss(centres, peaks)
             terms["uncertainty"] = 0.1 * (count_nll + weighed * volume_nll)
             return {f"loss_{name}": term.mean() for name, term in terms.items()}
