@@ -25,7 +25,7 @@ def test_each_import_gives_the_object_in_the_linked_file():
         assert home == file.removesuffix("/__init__").replace("/", ".")
 
 
-def test_every_registered_class_is_listed():
+def test_every_registered_component_is_listed():
     listed = re.findall(r"^### (\w+)", PAGES()[ROOT / "docs/components.md"], re.MULTILINE)
     ours = {
         kind.__name__

@@ -5,7 +5,9 @@ import shlex
 from pathlib import Path
 
 import pytest
+import yaml
 
+from crowdtool import __version__
 from crowdtool.cli import build_parser
 from crowdtool.cli.options import read_config
 from crowdtool.monitoring.site import read_site
@@ -27,11 +29,13 @@ def blocks(page, kind):
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.relative_to(ROOT).as_posix())
 def test_a_pages_commands_and_links(page, monkeypatch):
     monkeypatch.chdir(ROOT)
+    # Neither an installed plugin's configs nor those that a tutorial has its reader save are here.
+    elsewhere = "example/", *re.findall(r"Save this as\s+`(\S+)`", page.read_text("utf-8"))
     for line in "".join(blocks(page, "bash")).replace("\\\n", " ").splitlines():
         words = [w for w in shlex.split(line, comments=True) if not re.match(r"[A-Z_]+=", w)]
         if words[:1] == ["crowdtool"]:
             args = build_parser().parse_args(words[1:])
-            if words[1] in ("train", "test", "browse") and not args.config.startswith("example/"):
+            if words[1] in ("train", "test", "browse") and not args.config.startswith(elsewhere):
                 read_config(args)
         for word in words:
             assert (
@@ -47,6 +51,16 @@ def test_a_pages_commands_and_links(page, monkeypatch):
         assert anchor in [re.sub(r"[^\w -]", "", h.lower()).replace(" ", "-") for h in headings], (
             target
         )
+
+
+def test_the_readme_links_to_every_page():
+    linked = re.findall(r"\]\(docs/([\w-]+\.md)", (ROOT / "README.md").read_text("utf-8"))
+    assert set(linked) == {page.name for page in ROOT.glob("docs/*.md")}
+
+
+def test_the_citation_file_is_of_this_version():
+    citation = yaml.safe_load((ROOT / "CITATION.cff").read_text("utf-8"))
+    assert citation["version"] == __version__
 
 
 def test_the_manuals_site_file_reads(tmp_path):

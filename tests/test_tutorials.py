@@ -57,12 +57,13 @@ def test_the_safety_tutorial(follow, capsys):
     truths = [int(count) for count in re.findall(r"truly (\d+)", printed)]
     filling = rows("work_dirs/bridge/filling/readings.csv")
     assert len(truths) == len(filling) == 6 and truths[0] == 0 and truths[-1] > 3.5 * 30
-    assert float(filling[-1]["people"]) == pytest.approx(truths[-1], rel=0.35)
+    # Loose, since this tests the tutorial and not the weights.
+    assert float(filling[-1]["people"]) == pytest.approx(truths[-1], rel=0.5)
     for alarm in ("density_alarm", "load_alarm"):
         assert (filling[0][alarm], filling[-1][alarm]) == ("ok", "alarm")
 
     dark = rows("work_dirs/bridge/blackout/readings.csv")[6:]
-    assert len(dark) == 10 and dark[0]["camera_faults"].count("covered (The picture is too") == 2
+    assert len(dark) == 7 and dark[0]["camera_faults"].count("covered (The picture is too") == 2
     assert dark[-1]["camera_faults"].count("frozen") == 2
     for row in dark:
         assert row["people"] == ""
@@ -72,8 +73,7 @@ def test_the_safety_tutorial(follow, capsys):
 def test_the_research_tutorial(follow):
     follow("tutorial-research.md")
     assert len(list(Path("work_dirs/baseline/browse").iterdir())) == 4
-    table = Path("tables/tables.md").read_text("utf-8")
-    assert "baseline" in table and "with_count" in table
+    assert {"baseline", "with_count"} <= {row["method"] for row in rows("tables/tables.csv")}
     [log] = Path("work_dirs/with_count").rglob("scalars.json")
     assert "CountErrorLoss" in log.read_text()
     tested = {

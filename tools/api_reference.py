@@ -9,7 +9,7 @@ from collections.abc import Iterator
 from functools import cache
 from itertools import takewhile
 from pathlib import Path
-from textwrap import dedent
+from textwrap import dedent, indent
 
 ROOT = Path(__file__).parents[1]
 Definition = ast.ClassDef | ast.FunctionDef
@@ -49,7 +49,7 @@ PUBLIC = {
     },
     "Parts of a model": {
         "models.base": "Backbone Neck Enlarges Fusion LocalFusion SupervisedFusion Head MapHead "
-        "HasMeaning Penalised",
+        "DrawsTargets HasMeaning Penalised",
         "models.heads.base": "ArrayHead",
         "models.losses.base": "CountingLoss",
         "models": "DensityCodec",
@@ -67,7 +67,7 @@ PUBLIC = {
         "bodies": "load_body Body fit_shapes Population",
     },
 }
-# Registered classes are listed under the first of these folders or files that holds them.
+# Registered components are listed under the first of these folders or files that holds them.
 KINDS = {
     "models/estimators": "Estimators",
     "models/backbones": "Backbones",
@@ -95,7 +95,7 @@ explains their shapes and units, and [components](components.md) lists what a co
 COMPONENTS = f"""\
 # Components
 
-A config names each of these classes as its `type`, and gives the settings in its signature. An
+A config names each of these components as its `type`, and gives the settings in its signature. An
 estimator fills in `in_channels` itself. Where a signature is missing or ends in `**`, the class
 also takes the settings of its base; those of datasets are in the
 [Python API](api.md#samples-and-datasets). [Plugins](plugins.md) shows how to add a component.
@@ -166,7 +166,7 @@ def methods(node: Definition, lines: list[str]) -> Iterator[str]:
             marks = {ast.unparse(mark).split(".")[-1] for mark in member.decorator_list}
             if marks & {"property", "cached_property"}:
                 call = call.replace("() ->", ":")
-            said = " ".join((ast.get_docstring(member) or "").split())
+            said = indent(prose(ast.get_docstring(member) or ""), "  ").lstrip()
             yield f"- `{call}`" + f": {said}" * bool(said)
 
 
@@ -201,7 +201,7 @@ def component_sections() -> dict[str, list[str]]:
     for path in (ROOT / "crowdtool").rglob("*.py"):
         kind = next(kind for kind in KINDS if path.is_relative_to(ROOT / "crowdtool" / kind))
         for node in parsed(path)[0].body:
-            if isinstance(node, ast.ClassDef) and any(
+            if isinstance(node, Definition) and any(
                 ".register_module(" in ast.unparse(mark) for mark in node.decorator_list
             ):
                 sections[KINDS[kind]].append(entry(node, path, "", False))
