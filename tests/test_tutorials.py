@@ -52,6 +52,8 @@ def rows(path):
 def test_the_safety_tutorial(follow, capsys):
     follow("tutorial-safety.md")
     printed = capsys.readouterr().out
+    typed_m = re.findall(r"--height-m (\S+)", (ROOT / "docs/tutorial-safety.md").read_text("utf-8"))
+    assert typed_m == re.findall(r"camera is (\S+) m above the deck", printed)
     errors_m = re.findall(r"Leave-one-out error: mean (\S+) m", printed)
     assert len(errors_m) == 2 and max(map(float, errors_m)) < 0.1
     truths = [int(count) for count in re.findall(r"truly (\d+)", printed)]
