@@ -1,7 +1,8 @@
 """The tables of the packaged models' cards, through `CrowdInferencer` as users call it.
 
-Usage: python benchmarks/model_cards.py DATA gauge|gauge-multiview
-DATA holds ShanghaiTech, EPFL_Terrace, PETS2009, Mall, UCF_CC_50 and MultiviewX.
+Usage: python benchmarks/model_cards.py DATA images|spoilt|rigs [MODEL]
+DATA holds ShanghaiTech, Beijing-BRT, SCUT-HEAD, no_people, EPFL_Terrace, PETS2009, Mall, UCF_CC_50
+and MultiviewX.
 """
 
 import sys
@@ -10,13 +11,23 @@ from dataclasses import replace
 from pathlib import Path
 from xml.etree import ElementTree
 
+import cv2
 import numpy as np
 from scipy.io import loadmat
 from scipy.spatial import KDTree
 
 from crowdtool import CrowdInferencer
 from crowdtool.apis.sources import instants
-from crowdtool.datasets import MultiviewX, RenderedImages, RenderedRigs, ShanghaiTech, Terrace
+from crowdtool.datasets import (
+    BeijingBRT,
+    MultiviewX,
+    NoPeople,
+    RenderedImages,
+    RenderedRigs,
+    SCUTHead,
+    ShanghaiTech,
+    Terrace,
+)
 from crowdtool.evaluation.matching import match_nearest
 from crowdtool.geometry import Grid
 from crowdtool.geometry.calibration import read_tsai
@@ -24,6 +35,8 @@ from crowdtool.simulation.labels import frame_labels
 from crowdtool.simulation.recipe import preset
 from crowdtool.simulation.simulator import Simulator
 from crowdtool.structures import GroundPeople, RigSample
+
+DENSE = 500  # people in one picture
 
 
 def row(*cells):
@@ -119,22 +132,21 @@ def pets(data):
         )
 
 
-def single_image(data):
-    gauge, sums = CrowdInferencer(), defaultdict(lambda: defaultdict(float))
-    shanghai = dict(data_root=data / "ShanghaiTech")
+def real_images(data):
+    """By name, pairs of a picture and its true count."""
     mall = loadmat(data / "Mall/mall_dataset/mall_gt.mat")["count"].ravel()
     terrace = Terrace(data_root=data / "EPFL_Terrace", split="test")
-    sets = {
-        "ShanghaiTech B, test": (
-            (s, s.people.count) for s in ShanghaiTech(part="B", split="test", **shanghai)
-        ),
-        "ShanghaiTech A, validation": (
-            (s, s.people.count) for s in ShanghaiTech(part="A", split="val", **shanghai)
-        ),
+    shanghai = dict(data_root=data / "ShanghaiTech")
+    datasets = {
+        "ShanghaiTech B, test": ShanghaiTech(part="B", split="test", **shanghai),
+        "ShanghaiTech A, validation": ShanghaiTech(part="A", split="val", **shanghai),
+        "Beijing-BRT, set aside": BeijingBRT(data_root=data / "Beijing-BRT", split="test"),
+        "SCUT-HEAD": SCUTHead(data_root=data / "SCUT-HEAD", split="test"),
+        "No people": NoPeople(data_root=data / "no_people", split="test"),
+        "Terrace, test, each view": (replace(v, camera=None) for r in terrace for v in r.views),
+    }
+    return {name: ((s, s.people.count) for s in own) for name, own in datasets.items()} | {
         "PETS2009 S2L1": ((sample, len(boxes)) for sample, boxes in pets(data)),
-        "Terrace, test, each view": (
-            (view, view.people.count) for rig in terrace for view in rig.views
-        ),
         "Mall": (
             (path, mall[int(path.stem[4:]) - 1]) for path in (data / "Mall").rglob("seq_*.jpg")
         ),
@@ -142,38 +154,73 @@ def single_image(data):
             (path, len(loadmat(path.with_name(f"{path.stem}_ann.mat"))["annPoints"]))
             for path in (data / "UCF_CC_50").glob("*.jpg")
         ),
+        "Terrace, camera known": ((v, v.people.count) for rig in terrace for v in rig.views),
+        "PETS2009, camera known": ((r.views[0], len(r.people)) for r in pets_on_the_ground(data)),
     }
-    row("Data", "Images", "Mean truth", "MAE", "Bias", "Coverage", "Half-width")
-    for name, pairs in sets.items():
-        truths, results = zip(*((truth, gauge(image)[0]) for image, truth in pairs))
-        row(name, len(truths), *totals(truths, results, "count"))
 
-    simulated, people, results = RenderedImages("varied", split="test"), [], []
-    for path, sample in zip(simulated.frames, simulated):
-        [result], own = gauge(sample), sample.people
-        people.append(own), results.append(result)
-        facts = simulated.open_labels(path)
-        # A visible head carries its person's litres; anyone else's lie on their keypoints.
-        carries = (own.keypoint_volume_l > 0) & (
-            ~own.head_visible[:, None] | (np.arange(own.keypoints_px.shape[1]) == 1)
-        )
-        tally(
-            sums,
-            facts,
-            slice(None),
-            own.head_volume_l,
-            own.keypoints_px[carries],
-            np.nonzero(carries)[0],
-            result,
-            Grid(sample.size, result.cell),
-        )
-    row("Simulated, count", len(people), *totals([p.count for p in people], results, "count"))
-    row(
-        "Simulated, litres", len(people), *totals([p.volume_l for p in people], results, "volume_l")
+
+def kg_each(results):
+    return f"{sum(r.mass_kg for r in results) / sum(r.count for r in results):.0f}"
+
+
+def single_images(data, model="gauge"):
+    gauge, dense = CrowdInferencer(model), []
+    row("Data", "Images", "Mean truth", "MAE", "Bias", "Coverage", "Half-width", "kg each")
+    for name, pairs in real_images(data).items():
+        truths, results = zip(*((truth, gauge(image)[0]) for image, truth in pairs))
+        row(name, len(truths), *totals(truths, results, "count"), kg_each(results))
+        dense += [(truth, r.count) for truth, r in zip(truths, results) if truth >= DENSE]
+    print(
+        f"{len(dense)} real crowds of {DENSE} or more: bias {np.divide(*np.sum(dense, 0)[::-1]) - 1:+.1%}"
     )
-    empty = [r.count for p, r in zip(people, results) if not len(p)]
-    print(f"{len(empty)} empty scenes: mean count {np.mean(empty):.2f}, most {max(empty):.2f}")
-    print_groups(sums)
+    for name in ("diverse", "halls", "varied"):
+        samples = list(RenderedImages(name, split="test", sizes=True))
+        results = gauge([replace(sample, camera=None) for sample in samples])
+        counts = [sample.people.count for sample in samples]
+        litres = [s.people.body_volume_l[s.people.head_visible].sum() for s in samples]
+        row(f"Simulated, {name}", len(samples), *totals(counts, results, "count"), kg_each(results))
+        row(
+            "The same, litres",
+            "",
+            *totals(litres, results, "volume_l"),
+            f"{sum(litres) / sum(counts):.0f} true",
+        )
+        if dense := [(truth, r.count) for truth, r in zip(counts, results) if truth >= DENSE]:
+            print(
+                f"{len(dense)} of {DENSE} or more: bias {np.divide(*np.sum(dense, 0)[::-1]) - 1:+.1%}"
+            )
+
+
+def _jpeg(image, quality):
+    return cv2.imdecode(cv2.imencode(".jpg", image, [cv2.IMWRITE_JPEG_QUALITY, quality])[1], 1)
+
+
+SPOILT = {
+    "As taken": lambda image: image,
+    "A quarter of the light": lambda image: image // 4,
+    "A twentieth of the light": lambda image: image // 20,
+    "Blurred by 3 px": lambda image: cv2.GaussianBlur(image, (0, 0), 3),
+    "Blurred by 8 px": lambda image: cv2.GaussianBlur(image, (0, 0), 8),
+    "JPEG quality 3": lambda image: _jpeg(image, 3),
+    "Left half black": lambda image: image * (np.arange(image.shape[1]) > 512)[:, None],
+    "Sideways": lambda image: np.rot90(image).copy(),
+    "Upside down": lambda image: np.rot90(image, 2).copy(),
+}
+
+
+def spoilt(data, model="gauge"):
+    """Every eighth test image of ShanghaiTech B. Flagged is with under 95% of the picture seen."""
+    gauge = CrowdInferencer(model)
+    samples = list(
+        ShanghaiTech(part="B", split="test", data_root=data / "ShanghaiTech", share=1 / 8)
+    )
+    truths = [sample.people.count for sample in samples]
+    row("Picture", "Mean truth", "MAE", "Bias", "Coverage", "Half-width", "Flagged", "Quietly low")
+    for name, spoil in SPOILT.items():
+        results = gauge([spoil(sample.image) for sample in samples])
+        flagged = np.array([r.seen is not None and r.seen.mean() < 0.95 for r in results])
+        low = np.less([r.count_interval[1] for r in results], truths) & ~flagged
+        row(name, *totals(truths, results, "count"), f"{flagged.mean():.0%}", f"{low.mean():.0%}")
 
 
 def pets_on_the_ground(data):
@@ -189,8 +236,8 @@ def pets_on_the_ground(data):
         yield RigSample([view], ground, people=GroundPeople(floor_m[seen][nearest[apart_px < 2]]))
 
 
-def multi_view(data):
-    gauge, sums = CrowdInferencer("gauge-multiview"), defaultdict(lambda: defaultdict(float))
+def rigs(data, model="gauge-multiview"):
+    gauge, sums = CrowdInferencer(model), defaultdict(lambda: defaultdict(float))
     terrace = dict(data_root=data / "EPFL_Terrace", split="test")
     sets = {f"Terrace, test, {views} views": Terrace(views=views, **terrace) for views in (4, 2, 1)}
     sets |= {
@@ -202,7 +249,7 @@ def multi_view(data):
         f"Simulated, {n} views": RenderedRigs("rig_varied", views=n, **options) for n in (4, 2, 1)
     }
     simulator = Simulator(preset("rig_varied"), 0)
-    row("Data", "Frames", "MODA", "Mean truth", "MAE", "Bias", "Coverage", "Half-width")
+    row("Data", "Frames", "MODA", "Mean truth", "MAE", "Bias", "Coverage", "Half-width", "kg each")
     for name, dataset in sets.items():
         results = gauge(samples := list(dataset))
         row(
@@ -210,6 +257,7 @@ def multi_view(data):
             len(samples),
             moda(samples, results),
             *totals([len(s.people) for s in samples], results, "count"),
+            kg_each(results),
         )
         if name.startswith("Simulated"):
             row(
@@ -240,4 +288,5 @@ def multi_view(data):
 
 
 if __name__ == "__main__":
-    {"gauge": single_image, "gauge-multiview": multi_view}[sys.argv[2]](Path(sys.argv[1]))
+    task = {"images": single_images, "spoilt": spoilt, "rigs": rigs}[sys.argv[2]]
+    task(Path(sys.argv[1]), *sys.argv[3:])

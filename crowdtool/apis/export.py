@@ -16,7 +16,8 @@ from crowdtool.apis.torch_models import build_model, configured_weights
 from crowdtool.errors import InputError
 from crowdtool.io.files import read_json, reading, write_bytes
 from crowdtool.io.weights import Weights, metadata, write_weights
-from crowdtool.models import GaugeHead, ImageEstimator
+from crowdtool.models import ImageEstimator
+from crowdtool.readout.images import is_gauges
 from crowdtool.registry import components
 
 
@@ -77,7 +78,7 @@ def export_weights(
     """
     weights = prepare_weights(config, checkpoint, half, reports)._replace(path=out)
     model = weights.network
-    if _traceable(model) and (isinstance(model.head, GaugeHead) or parts_to_import(weights)):
+    if _traceable(model) and (is_gauges(model.readout) or parts_to_import(weights)):
         known = like.graph if like and like.about["model"] == weights.about["model"] else None
         try:
             check_graph(model, traced := weights._replace(graph=known or trace(model)))

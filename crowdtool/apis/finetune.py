@@ -28,7 +28,8 @@ class Outcome(NamedTuple):
 
 
 def _is_gauge(model: dict[str, Any]) -> bool:
-    return model["type"] == "ImageEstimator" and model["head"]["type"] == "GaugeHead"
+    kind = model["type"], model["head"]["type"]
+    return kind in {("PeopleEstimator", "PeopleHead"), ("ImageEstimator", "GaugeHead")}
 
 
 def _count_error(weights: Path, samples: Any) -> float:

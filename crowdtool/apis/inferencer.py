@@ -11,8 +11,10 @@ from crowdtool.apis import runtimes
 from crowdtool.apis.results import Result
 from crowdtool.apis.sources import Instant, OnError, instants, rig_file
 from crowdtool.errors import InputError, check_choice
+from crowdtool.geometry import Camera
 from crowdtool.io.files import reading
 from crowdtool.readout import predict_image, seen_cells
+from crowdtool.readout.arrays import kind_of
 from crowdtool.structures import Prediction, RigSample, Sample
 
 
@@ -28,6 +30,14 @@ def _refuse_ground_out_of_frame(rig: RigSample) -> None:
         )
 
 
+def _camera_of(camera: str | Path | Camera | None) -> Camera | None:
+    if not isinstance(camera, str | Path):
+        return camera
+    from crowdtool.geometry.camera_file import camera_from  # its schema library is slow to import
+
+    return camera_from(str(camera), "camera", Path())
+
+
 class CrowdInferencer:
     """Call it on a path, an RGB array, a PIL image or a list of them, for a list of `Result`s.
 
@@ -37,12 +47,13 @@ class CrowdInferencer:
         runtime: "onnx" or "torch". The default is ONNX Runtime on a CPU, for models that have it.
         scale: resize images by this first. By default Gauge finds the scale that suits each.
         config: the config that a checkpoint was trained with, if it imports parts of its own.
+        camera: the `Camera` that took the pictures, or its file. Gauge then measures people's
+            size in metres, and places them on the floor, which must be at a height of 0.
 
     Attributes:
         network: the torch model, or None in ONNX Runtime.
         cell_m: the side of a ground cell, or None for a model of single images.
-        margins: what `crowdtool.readout.half_width` needs for people and for litres, or None for
-            a model without intervals.
+        margins: what the model's read-out scales its intervals by, or None if it has none.
     """
 
     def __init__(
@@ -52,6 +63,7 @@ class CrowdInferencer:
         runtime: str | None = None,
         scale: float | None = None,
         config: str | Path | None = None,
+        camera: str | Path | Camera | None = None,
     ) -> None:
         if scale is not None and not 0 < scale <= 4:
             raise InputError(f"scale is {scale}: give a number above 0 and up to 4.")
@@ -64,6 +76,13 @@ class CrowdInferencer:
                 (self.readout or {}).get("margins"),
             )
             self.cell_m = about["record"].get("training_data", {}).get("cell_m")  # None for images
+            self._measures = self.readout is not None and kind_of(self.readout) == "people"
+        if camera is not None and not self._measures:
+            raise InputError(
+                f"{self.weights.path.stem} cannot use a camera. That needs a single-image model "
+                "that measures bodies, such as gauge. A rig file holds its own cameras."
+            )
+        self.camera = _camera_of(camera)
         has_onnx = self.weights.graph is not None and device == "cpu"
         self.runtime = check_choice(
             "runtime", runtime or ("onnx" if has_onnx else "torch"), ("onnx", "torch")
@@ -72,7 +91,7 @@ class CrowdInferencer:
         if self.runtime == "torch":
             self.network = runtimes.torch_model(self.weights, device)
         elif has_onnx:
-            self._run = runtimes.onnx_runtime(self.weights)
+            self._onnx = runtimes.OnnxRuntime(self.weights)
         else:
             raise InputError(
                 f"ONNX Runtime serves single-image models on the CPU only, and {self.weights.path} "
@@ -108,7 +127,7 @@ class CrowdInferencer:
                     else "rigs, not single images: give a rig file"
                 )
                 raise InputError(f"{self.weights.path.stem} is a model for {needs}.")
-            yield from instants(item, every, self.cell_m, on_error, skip)
+            yield from instants(item, every, self.cell_m, on_error, skip, self.camera)
 
     def result(self, instant: Instant) -> Result:
         sample = instant.sample
@@ -128,7 +147,9 @@ class CrowdInferencer:
                 f"This model needs ground cells of {self.cell_m} m, not {sample.ground.cell}."
             )
         if self.network is None and not isinstance(sample, RigSample):
-            return predict_image(self._run, sample.image, self._stride, self.readout, self.scale)
+            bodies = self._onnx.run_bodies if self._measures else None
+            settings = self._stride, self.readout, self.scale
+            return predict_image(self._onnx.run, sample.image, *settings, bodies, sample.camera)
         from crowdtool.models.estimators.deployed import predict_deployed  # it imports torch
 
         found = predict_deployed(self.network, sample, self.scale)

@@ -2,15 +2,18 @@
 
 import logging
 import warnings
+from typing import Any
 
 import numpy as np
+import onnx
 import torch
 from torch import Tensor
 
-from crowdtool.apis.runtimes import onnx_runtime
+from crowdtool.apis.runtimes import OnnxRuntime
 from crowdtool.errors import InputError
 from crowdtool.io.weights import Weights
-from crowdtool.models import ImageEstimator
+from crowdtool.models import ImageEstimator, PeopleEstimator
+from crowdtool.readout.bodies import CROP_SIZE, CUES
 
 TOLERANCE = 1e-3  # of ONNX's arrays against torch's, as a share of their norm
 
@@ -18,20 +21,31 @@ TOLERANCE = 1e-3  # of ONNX's arrays against torch's, as a share of their norm
 class _FromPixels(torch.nn.Module):
     def __init__(self, model: ImageEstimator) -> None:
         super().__init__()
-        self.model, self.preprocessor = model, model.data_preprocessor
+        self.model: Any = model
+        self.preprocessor = model.data_preprocessor
 
-    def forward(self, image: Tensor) -> tuple[Tensor, ...]:
-        """From (H, W, 3) RGB of uint8, with any H and W."""
+    def forward(
+        self, image: Tensor, crops: Tensor | None = None, cues: Tensor | None = None
+    ) -> tuple[Tensor, ...]:
+        """From (H, W, 3) RGB of uint8, with any H and W. Any `crops` go their own way beside it."""
         multiple, size = self.preprocessor.pad_multiple, (image.shape[0], image.shape[1])
         height, width = ((side + multiple - 1) // multiple * multiple for side in size)
         padded = torch.nn.functional.pad(
             image.float(), (0, 0, 0, width - size[1], 0, height - size[0])
         )
-        return tuple(self.model.arrays(self.preprocessor.normalise(padded[None]), size).values())
+        arrays = self.model.arrays(self.preprocessor.normalise(padded[None]), size)
+        return tuple(
+            (arrays | ({} if crops is None else self.model.body_arrays(crops, cues))).values()
+        )
 
 
 def _noise(size: tuple[int, int]) -> np.ndarray:
     return np.random.default_rng(0).integers(256, size=(*size, 3), dtype=np.uint8)
+
+
+def _crowd(count: int) -> dict[str, np.ndarray]:
+    crops = _noise((count * CROP_SIZE[0], CROP_SIZE[1])).reshape(count, *CROP_SIZE, 3)
+    return {"crops": crops, "cues": np.random.default_rng(0).random((count, CUES), np.float32)}
 
 
 def trace(model: ImageEstimator) -> bytes:
@@ -39,15 +53,17 @@ def trace(model: ImageEstimator) -> bytes:
     logging.getLogger("torch.onnx").setLevel(logging.ERROR)
     multiple = model.data_preprocessor.pad_multiple
     example = _noise((2 * multiple + 8, 3 * multiple + 12))  # a side of 1 would be traced as fixed
+    crowd = _crowd(3) if isinstance(model, PeopleEstimator) else {}
+    outputs = [*model.run(_noise((32, 32))), *(model.run_bodies(**crowd) if crowd else ())]
     with warnings.catch_warnings():
         warnings.simplefilter("ignore")
         try:
             program = torch.onnx.export(
                 _FromPixels(model).eval(),
-                (torch.from_numpy(example),),
-                input_names=["image"],
-                output_names=list(model.run(_noise((32, 32)))),
-                dynamic_shapes=({0: "height", 1: "width"},),
+                tuple(map(torch.from_numpy, (example, *crowd.values()))),
+                input_names=["image", *crowd],
+                output_names=outputs,
+                dynamic_shapes=({0: "height", 1: "width"}, *[{0: "people"}] * len(crowd)),
                 dynamo=True,
                 optimize=False,
                 verbose=False,
@@ -65,21 +81,27 @@ def trace(model: ImageEstimator) -> bytes:
     for tensor in proto.graph.initializer:
         if tensor.name.removeprefix("model.") in state:
             tensor.ClearField("raw_data")
+    for name, default in _crowd(1).items() if crowd else ():  # so that an image alone will do
+        proto.graph.initializer.append(onnx.numpy_helper.from_array(0 * default, name))
     return proto.SerializeToString()
 
 
 def check_graph(model: ImageEstimator, weights: Weights) -> float:
     """The largest relative difference from torch, at sizes other than the traced one."""
-    run, worst = onnx_runtime(weights), 0.0
+    runtime, worst = OnnxRuntime(weights), 0.0
+    results = []
     for size in ((97, 131), (480, 256), (31, 33)):
         expected = model.run(image := _noise(size))
         try:
-            found = run(image)
+            results.append((expected, runtime.run(image)))
         except Exception as error:  # ONNX Runtime's errors share no base class
             raise InputError(
                 f"This model's ONNX graph fails on an image of {size[1]} x {size[0]} "
                 f"({str(error).splitlines()[0]})."
             ) from error
+    for crowd in map(_crowd, (1, 7)) if isinstance(model, PeopleEstimator) else ():
+        results.append((model.run_bodies(**crowd), runtime.run_bodies(**crowd)))
+    for expected, found in results:
         for name, array in expected.items():
             if found[name].shape != array.shape:
                 raise InputError(f"This model's ONNX graph gives {name} of the wrong shape.")

@@ -16,6 +16,7 @@ from crowdtool.structures import CrowdSample, Prediction, Sample
 from crowdtool.visualization.samples import draw_result
 
 OVERLAY_PX = 2048  # the longest side
+_MOSTLY_SEEN = 0.95  # of a picture
 CSV_HEADER = csv_bytes([COLUMNS]).decode()
 Record = dict[str, Any]  # from `Result.record`
 
@@ -40,8 +41,10 @@ def sentence(record: Record) -> str:
         )
         if name in record
     ]
-    if "seen_share" in record:
-        parts.append(f"with {record['seen_share']:.0%} of the ground seen")
+    if (seen := record.get("seen_share")) is not None and "points_px" not in record:
+        parts.append(f"with {seen:.0%} of the ground seen")
+    elif seen is not None and seen < _MOSTLY_SEEN:
+        parts.append(f"but {1 - seen:.0%} of the picture is too dark, blurred or covered to read")
     frame = f" frame {record['frame']}" if "frame" in record else ""
     return f"{record['source']}{frame}: {', '.join(parts)}"
 

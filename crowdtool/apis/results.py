@@ -1,6 +1,7 @@
 """What prediction returns, and its forms as JSON and CSV."""
 
 from dataclasses import dataclass
+from itertools import repeat
 from typing import Any
 
 import numpy as np
@@ -24,6 +25,12 @@ COLUMNS = (
 )
 
 
+def _bounded(name: str, sizes: np.ndarray, spreads: np.ndarray) -> dict[str, np.ndarray]:
+    """Nine tenths of a Laplace distribution lie within ln 10 spreads of its middle."""
+    ends = {"": 0, "_low": -1, "_high": 1}
+    return {name.format(end): sizes * 10 ** (side * spreads) for end, side in ends.items()}
+
+
 @dataclass(kw_only=True)
 class Result(Prediction):
     """A `Prediction` with where it came from. For a rig, points are metres on `ground`."""
@@ -39,7 +46,7 @@ class Result(Prediction):
         return None if self.volume_l is None else self.kg_per_litre * self.volume_l
 
     def _per_m2(self, cells: np.ndarray | None, factor: float) -> np.ndarray | None:
-        if self.seen is None or cells is None:
+        if self.ground is None or self.seen is None or cells is None:
             return None
         return np.where(self.seen, cells * np.float32(factor / self.cell**2), np.nan)
 
@@ -66,7 +73,7 @@ class Result(Prediction):
         return dict(zip(COLUMNS, (self.source, self.frame, *(n and round(n, 3) for n in numbers))))
 
     def record(self) -> dict[str, Any]:
-        """`row` without its gaps, and with the points."""
+        """`row` without its gaps, and with the points and the people."""
         record = {key: value for key, value in self.row().items() if value is not None}
         if self.seen is not None:
             record["seen_share"] = round(float(self.seen.mean()), 4)
@@ -74,4 +81,24 @@ class Result(Prediction):
             record["points_px" if self.ground is None else "points_m"] = self.points.round(
                 2
             ).tolist()
+        if self.bodies is not None:
+            record["people"] = self.people
         return record
+
+    @property
+    def people(self) -> list[dict[str, Any]]:
+        """A record of each person in an image, with 90% intervals, if the model measures bodies."""
+        if (bodies := self.bodies) is None:
+            return []
+        columns = {
+            "head_px": self.points,
+            "foot_px": bodies.foot_px,
+            "foot_error_px": bodies.foot_spread_px,
+            **_bounded("px_per_m{}", bodies.px_per_m, bodies.scale_spread),
+            **_bounded("height{}_m", bodies.height_m, bodies.height_spread),
+            **_bounded("volume{}_l", bodies.volume_l, bodies.volume_spread),
+            **_bounded("mass{}_kg", self.kg_per_litre * bodies.volume_l, bodies.volume_spread),
+            "position_m": bodies.position_m,
+        }
+        lists = (repeat(None) if own is None else own.round(2).tolist() for own in columns.values())
+        return [dict(zip(columns, person)) for person in zip(*lists)]

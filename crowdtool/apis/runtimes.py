@@ -1,7 +1,6 @@
 """Opening a trained model, and running it in ONNX Runtime or torch. The first needs no torch."""
 
 import os
-from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
@@ -10,8 +9,7 @@ import numpy as np
 from crowdtool.errors import InputError
 from crowdtool.io.files import reading
 from crowdtool.io.weights import Weights, read_onnx, read_weights
-
-Runtime = Callable[[np.ndarray], dict[str, np.ndarray]]  # from an (H, W, 3) RGB image
+from crowdtool.readout.bodies import BODY_ARRAYS
 
 
 def open_model(name: str | Path, config: str | Path | None = None) -> Weights:
@@ -68,23 +66,35 @@ def onnx_session(content: bytes) -> Any:
 
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = thread_count()
-    options.log_severity_level, options.enable_mem_pattern = 3, False
+    options.log_severity_level = 4  # its errors also come as exceptions
+    options.enable_mem_pattern = False
     return onnxruntime.InferenceSession(content, options, providers=["CPUExecutionProvider"])
 
 
-def onnx_runtime(weights: Weights) -> Runtime:
-    from onnxruntime.capi import onnxruntime_pybind11_state as errors
+class OnnxRuntime:
+    """A model's stored graph, with the `run` and `run_bodies` that the torch model has."""
 
-    content = with_weights(weights).SerializeToString()
-    try:
-        session = onnx_session(content)
-    except (errors.Fail, errors.InvalidArgument, errors.InvalidGraph, errors.NotImplemented) as e:
-        raise InputError(
-            f"{weights.path}: ONNX Runtime cannot load its graph ({' '.join(str(e).split())}). "
-            "Upgrade onnxruntime, or use --runtime torch."
-        ) from e
-    names = [output.name for output in session.get_outputs()]
-    return lambda image: dict(zip(names, session.run(None, {"image": np.ascontiguousarray(image)})))
+    def __init__(self, weights: Weights) -> None:
+        from onnxruntime.capi import onnxruntime_pybind11_state as errors
+
+        refusals = errors.Fail, errors.InvalidArgument, errors.InvalidGraph, errors.NotImplemented
+        content = with_weights(weights).SerializeToString()
+        try:
+            self.session = onnx_session(content)
+        except refusals as e:
+            raise InputError(
+                f"{weights.path}: ONNX Runtime cannot load its graph ({' '.join(str(e).split())}). "
+                "Upgrade onnxruntime, or use --runtime torch."
+            ) from e
+        self.names = [out.name for out in self.session.get_outputs() if out.name not in BODY_ARRAYS]
+
+    def run(self, image: np.ndarray) -> dict[str, np.ndarray]:
+        arrays = self.session.run(self.names, {"image": np.ascontiguousarray(image)})
+        return dict(zip(self.names, arrays))
+
+    def run_bodies(self, crops: np.ndarray, cues: np.ndarray) -> dict[str, np.ndarray]:
+        inputs = {"image": np.zeros((1, 1, 3), np.uint8), "crops": crops, "cues": cues}
+        return dict(zip(BODY_ARRAYS, self.session.run(BODY_ARRAYS, inputs)))
 
 
 def torch_model(weights: Weights, device: str) -> Any:

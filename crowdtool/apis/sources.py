@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Callable, Iterator
+from dataclasses import replace
 from itertools import chain, islice
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -9,12 +10,13 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from crowdtool.errors import InputError
+from crowdtool.geometry import Camera
 from crowdtool.geometry.rig import Rig, read_rig
 from crowdtool.io.alignment import TOGETHER_S, Cursor, read_calibrated
 from crowdtool.io.decoding import Frame
 from crowdtool.io.files import files_under, numbered
 from crowdtool.io.images import IMAGE_SUFFIXES, as_rgb, read_image
-from crowdtool.io.videos import VIDEO_SUFFIXES, decoded_frames, is_video, video_frames
+from crowdtool.io.videos import VIDEO_SUFFIXES, PartlyRead, decoded_frames, is_video, video_frames
 from crowdtool.structures import CrowdSample, RigSample, Sample
 
 _OTHER_PICTURES = (".jxl", ".dng", ".cr2", ".nef")  # reported, not passed over
@@ -27,9 +29,9 @@ class Instant(NamedTuple):
     time_s: float | None = None
 
 
-def _video(path: Path, every: int) -> Iterator[Instant]:
-    for frame, time_s, image in video_frames(path, lambda frame, _: frame % every == 0):
-        yield Instant(CrowdSample(image, str(path)), frame, time_s)
+def what_became_of(error: InputError) -> str:
+    """The input's fault, after what was done about it."""
+    return f"{'used only part of' if isinstance(error, PartlyRead) else 'skipped'} {error}"
 
 
 def _rig_view(rig: Rig, name: str, image: np.ndarray, path: Path) -> CrowdSample:
@@ -68,7 +70,7 @@ def _rig_videos(path: Path, rig: Rig, videos: dict[str, Path], every: int) -> It
     for _ in chain(leading, *(cursor.frames for cursor in cursors.values())):
         pass  # a video reports its damage at its end
     if faults:
-        raise InputError(" ".join(faults))
+        raise PartlyRead(" ".join(faults))
 
 
 def _rig(path: Path, cell_m: float, every: int, on_error: OnError) -> Iterator[Instant]:
@@ -120,14 +122,31 @@ def _files(folder: Path, skip: Path | None) -> list[Path]:
     return paths
 
 
+def _with_camera(sample: CrowdSample, camera: Camera | None) -> CrowdSample:
+    if camera is None:
+        return sample
+    return replace(sample, camera=camera.for_image(sample.image, sample.source))
+
+
 def instants(
-    item: Any, every: int, cell_m: float, on_error: OnError, skip: Path | None = None
+    item: Any,
+    every: int,
+    cell_m: float,
+    on_error: OnError,
+    skip: Path | None = None,
+    camera: Camera | None = None,
 ) -> Iterator[Instant]:
-    """A fault in one of a folder's files goes to `on_error`. Files under `skip` are passed over."""
-    if isinstance(item, CrowdSample | RigSample):
+    """A fault in one of a folder's files goes to `on_error`. Files under `skip` are passed over.
+
+    `camera` is the one that took the pictures, which a rig has no need of.
+    """
+    if isinstance(item, RigSample):
         yield Instant(item)
+    elif isinstance(item, CrowdSample):
+        yield Instant(_with_camera(item, camera))
     elif not isinstance(item, str | os.PathLike):
-        yield Instant(CrowdSample(as_rgb(item), str(getattr(item, "filename", "") or "array")))
+        sample = CrowdSample(as_rgb(item), str(getattr(item, "filename", "") or "array"))
+        yield Instant(_with_camera(sample, camera))
     elif not (path := Path(item).expanduser()).exists():
         raise InputError(f"{item} does not exist. Check the path.")
     elif rig := rig_file(path):
@@ -135,10 +154,14 @@ def instants(
     elif path.is_dir():
         for file in _files(path, skip):
             try:
-                yield from instants(file, every, cell_m, on_error)
+                yield from instants(file, every, cell_m, on_error, camera=camera)
             except InputError as error:
                 on_error(error)
     elif is_video(path):
-        yield from _video(path, every)
-    else:
+        for frame, time_s, image in video_frames(path, lambda frame, _: frame % every == 0):
+            yield Instant(_with_camera(CrowdSample(image, str(path)), camera), frame, time_s)
+    elif camera is None:
         yield Instant(CrowdSample(read_image(path, upright=True), str(path)))
+    else:
+        image = read_calibrated(path, camera.size, camera.upright)
+        yield Instant(_with_camera(CrowdSample(image, str(path)), camera))

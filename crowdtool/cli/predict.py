@@ -25,6 +25,12 @@ def add_arguments(parser: ArgumentParser) -> None:
         "--config", help="the model's config, needed only if it imports parts of your own"
     )
     parser.add_argument(
+        "--camera",
+        type=Path,
+        metavar="FILE",
+        help="the camera file from `calibrate`, with which people's size is measured in metres",
+    )
+    parser.add_argument(
         "--out", type=Path, help="write results.jsonl, results.csv and overlays into this folder"
     )
     parser.add_argument(
@@ -56,6 +62,8 @@ def _job(args: Namespace, models: list[Any]) -> dict[str, Any]:
             if args.config
             else {}
         ),
+        "--camera": args.camera
+        and hashlib.sha256(args.camera.expanduser().read_bytes()).hexdigest(),
         "--every": str(args.every),
         "--scale": args.scale,
         "--device": args.device,
@@ -77,7 +85,7 @@ def run(args: Namespace) -> None:
     from crowdtool.apis import outputs
     from crowdtool.apis.inferencer import CrowdInferencer
     from crowdtool.apis.result_folder import FolderError, ResultFolder
-    from crowdtool.apis.sources import rig_file
+    from crowdtool.apis.sources import rig_file, what_became_of
 
     if args.config and not args.model:
         raise InputError("--config needs --model, the checkpoint or weights file trained with it.")
@@ -87,14 +95,14 @@ def run(args: Namespace) -> None:
         args.model or ("gauge-multiview" if rig_file(item) else "gauge") for item in args.inputs
     ]
     loaded = {
-        name: CrowdInferencer(name, args.device, args.runtime, args.scale, args.config)
+        name: CrowdInferencer(name, args.device, args.runtime, args.scale, args.config, args.camera)
         for name in set(names)
     }
     models, failures, sole_failure = [loaded[name] for name in names], list[str](), None
 
     def report(error: InputError) -> None:
         failures.append(one_line(str(error)))
-        say(f"crowdtool: skipped {error}", sys.stderr)
+        say(f"crowdtool: {what_became_of(error)}", sys.stderr)
 
     def sentence(row: outputs.Record) -> str:
         return one_line(outputs.sentence(row)) + "\n"
@@ -121,5 +129,5 @@ def run(args: Namespace) -> None:
             folder.finish(failures)
     if failures:
         raise sole_failure or InputError(
-            f"{len(failures)} of the inputs could not be used, as listed above."
+            f"{len(failures)} of the inputs could not be used in full, as listed above."
         )

@@ -11,6 +11,7 @@ from crowdtool.readout.intervals import TYPICAL_L
 from crowdtool.structures import Bodies
 
 # From crops and cues to (N, 5) `measures`, (N, 5) `spreads` and the (1,) `crowd_spread`.
+BODY_ARRAYS = "measures", "spreads", "crowd_spread"
 BodyRuntime = Callable[[np.ndarray, np.ndarray], Mapping[str, np.ndarray]]
 
 CROP_SIZE, CROP_HEAD_PX, CROP_PX_PER_M = (96, 48), (24, 16), 40

@@ -100,6 +100,10 @@ def weigh_people(
     down = np.column_stack(way)
     framing = frame_people(heads, np.exp(log_stature), down, camera)
     bodies = measure_people(runtime, image, framing, down)
+    if camera is not None:
+        rays = camera.rays(heads)
+        distance_m = camera.scale_at(camera.centre_m + rays)[0] / bodies.px_per_m
+        bodies = replace(bodies, position_m=(camera.centre_m + rays * distance_m[:, None])[:, :2])
     litres, each_l, spread = density * np.float32(TYPICAL_L), TYPICAL_L, _UNKNOWN_SIZE
     if len(heads):
         nearest = _nearest_point(heads / found.cell, density.shape)

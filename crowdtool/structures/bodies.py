@@ -30,6 +30,7 @@ class Bodies:
     height_spread: np.ndarray  # (M,)
     volume_spread: np.ndarray  # (M,)
     crowd_spread: float  # of the mean of `volume_l`
+    position_m: np.ndarray | None = None  # (M, 2) in the world, given a camera
 
     def scaled(self, factor: float) -> "Bodies":
         """For the same image, `factor` times as large."""

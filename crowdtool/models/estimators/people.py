@@ -10,6 +10,7 @@ from torch import Tensor
 from crowdtool.models.base import Losses, summed
 from crowdtool.models.estimators.image import ImageEstimator
 from crowdtool.readout import Arrays
+from crowdtool.readout.bodies import BODY_ARRAYS
 from crowdtool.readout.people import Blocks, weigh_people
 from crowdtool.registry import MODELS
 from crowdtool.structures import CrowdSample
@@ -37,7 +38,7 @@ class PeopleEstimator(ImageEstimator):
         """What `readout.bodies.measure_people` reads, from one crowd's (N, H, W, 3) bytes."""
         inputs = self.data_preprocessor.normalise(crops.float())
         found = self.bodies(inputs, cues, torch.ones_like(cues[:, :1]).T)
-        return {name: found[name] for name in ("measures", "spreads", "crowd_spread")}
+        return {name: found[name] for name in BODY_ARRAYS}
 
     @torch.no_grad()
     def run_bodies(self, crops: np.ndarray, cues: np.ndarray) -> Arrays:
