@@ -64,13 +64,21 @@ def above_ground(camera: Camera, place: Place, lowest_m: float = _LOWEST_M) -> C
     return replace(camera, translation_m=-camera.rotation @ centre_m)
 
 
+def raised_and_aimed(camera: Camera, place: Place) -> Camera:
+    """`above_ground`, and turned back to the origin, which a long lens would otherwise lose."""
+    centre_m, axis = camera.centre_m, camera.rotation[2]
+    fov_deg = _fov_deg(camera.intrinsics[0, 0], 1, camera.size)
+    target_m = centre_m - axis * (centre_m @ axis)
+    return Camera.looking_at(above_ground(camera, place).centre_m, target_m, fov_deg, camera.size)
+
+
 def _mounted(
     mount: str, half_m: np.ndarray, bearing: float, size: tuple[int, int], rng: Generator
 ) -> Camera:
-    """A camera whose picture is about as wide as the region."""
+    """A camera whose picture spans from most of the region to over twice its width."""
     beyond_m, times, pitches_deg = MOUNTS[mount]
     distance_m = times * half_m.max() + rng.uniform(*beyond_m)
-    px_per_m = np.clip(size[1] / (half_m.sum() * rng.uniform(0.9, 1.7)), *_RIG_PX_PER_M)
+    px_per_m = np.clip(size[1] / (half_m.sum() * log_uniform(rng, (0.85, 2.4))), *_RIG_PX_PER_M)
     target_m = np.r_[0.25 * half_m * rng.uniform(-1, 1, 2), rng.uniform(0.3, 1)]
     fov_deg = min(_fov_deg(px_per_m, distance_m, size), 75)
     return aimed_camera(target_m, distance_m, bearing, rng.uniform(*pitches_deg), fov_deg, size)

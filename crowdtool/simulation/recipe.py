@@ -10,7 +10,7 @@ from crowdtool.errors import InputError, check_choice
 from crowdtool.simulation.places.kinds import KINDS
 from crowdtool.simulation.rendering.conditions import CONDITIONS
 from crowdtool.simulation.rooms.room import ROOMS
-from crowdtool.simulation.setups import SETUPS
+from crowdtool.simulation.setups import RIG_SETUPS, SETUPS
 
 SPLITS = ("train", "val", "test")
 MAX_PEOPLE, MAX_PIXELS, MAX_DISTANCE_M = 5000, 4096 * 2304, 300
@@ -140,8 +140,8 @@ class Recipe:
             and 0 <= self.clutter_share <= 1,
             "bmi has a low end below its high end": self.bmi is None or self.bmi[0] < self.bmi[1],
             "rooms have one camera, not a rig": not (self.rig and ROOMS.keys() & self.places),
-            "fill needs a rig": self.rig is not None
-            or not any([self.fill, *(SETUPS[name].get("fill") for name in self.setups)]),
+            f"fill and the setups {', '.join(RIG_SETUPS)} need a rig": self.rig is not None
+            or not (self.fill or RIG_SETUPS.keys() & self.setups),
         }
         for rule, holds in rules.items():
             if not holds:
@@ -153,7 +153,7 @@ class Recipe:
             return self
         changes = SETUPS[self.setups[rng.integers(len(self.setups))]]
         people = tuple(np.clip(changes.get("people", self.people), *self.people).tolist())
-        return replace(self, **changes | dict(people=people, setups=()))
+        return _changed(self, changes | dict(people=people, setups=()))
 
     def draw_count(self, rng: np.random.Generator) -> int:
         if self.setups:
@@ -162,6 +162,13 @@ class Recipe:
         return (
             0 if empty < self.empty_share else fewest + int((most - fewest + 1) * size**self.skew)
         )
+
+
+def _changed(recipe: Recipe, changes: dict[str, Any]) -> Recipe:
+    own = {key: value for key, value in changes.items() if not key.startswith("rig.")}
+    if of_rig := {key.removeprefix("rig."): changes[key] for key in changes.keys() - own}:
+        own["rig"] = replace(recipe.rig or Rig(), **of_rig)
+    return replace(recipe, **own)
 
 
 _TINY = Recipe(
@@ -189,28 +196,28 @@ PRESETS = {
     # Also unusual people, unusual views, and things that are not people.
     "diverse": replace(
         _VARIED,
-        scenes=(1200, 25, 50),
+        scenes=(1575, 25, 50),
         people=(0, 1200),
-        unusual_share=0.35,
+        unusual_share=0.4,
         clutter_share=0.3,
         setups=(
-            *["measurable"] * 3,
-            *["measurable_level"] * 7,
+            *["measurable"] * 7,
+            *["measurable_near"] * 4,
             *["ordinary", "ceiling", "zoomed"] * 2,
             *["dense", "overhead", "eye_level", "things"],
         ),
     ),
     "halls": Recipe(
         size=(576, 768),
-        scenes=(480, 10, 20),
+        scenes=(660, 10, 20),
         frames_per_scene=3,
         people=(0, 200),
-        skew=1.9,
+        skew=1.5,
         per_m2=(1.7, 1.7),
-        places=(*ROOMS, "lecture_hall", "lecture_hall", "lecture_hall", "classroom", "classroom"),
+        places=(*ROOMS, *["lecture_hall"] * 6, *["classroom"] * 2),
         population="ansur",
         child_share=0.0,
-        unusual_share=0.6,
+        unusual_share=0.45,
         head_px=(4.0, 200.0),
     ),
     "anthropos_v": Recipe(
@@ -252,16 +259,14 @@ PRESETS = {
     # Cameras from head height to 100 m away, over crowds from none to packed.
     "rig_diverse": Recipe(
         size=(352, 512),
-        scenes=(600, 20, 40),
+        scenes=(1320, 20, 40),
         frames_per_scene=2,
         people=(0, 700),
-        empty_share=0.08,
         per_m2=(0.02, 2.0),
         rig=Rig((7.0, 7.5), 1, (0.85, 1.7), 1.0, ("low", "low", "pole", "overhead", "far", "far")),
         unusual_share=0.35,
         clutter_share=0.25,
-        level=True,
-        setups=("sparse", "sparse", "busy", "busy", "packed", "packed"),
+        setups=(*["courtyard"] * 3, *["sparse", "busy"] * 2, *["packed"] * 4),
     ),
     # Small sites that are packed full, to thin out for monitoring.
     "rig_packed": Recipe(
@@ -306,9 +311,7 @@ def preset(name: str, **changes: Any) -> Recipe:
         if isinstance(own.get(key), str):
             own[key] = (own[key],)
     try:
-        if of_rig := {key[4:]: own.pop(key) for key in list(own) if key.startswith("rig.")}:
-            own["rig"] = replace(recipe.rig or Rig(), **of_rig)
-        return replace(recipe, **own)
+        return _changed(recipe, own)
     except InputError:
         raise
     except (TypeError, ValueError) as error:

@@ -7,17 +7,18 @@ _MEASURABLE = dict(
     skew=1.6,
     empty_share=0.0,
     per_m2=(0.06, 1.0),
-    px_per_m=(28.0, 70.0),
-    head_px=(4.6, 21.0),
+    px_per_m=(25.0, 70.0),
+    head_px=(4.6, 19.0),
     distance_m=(7.0, 30.0),
     pitch_deg=(12.0, 60.0),
     fov_deg=(12.0, 70.0),
 )
-SETUPS: dict[str, dict[str, Any]] = {
+_ONE_CAMERA: dict[str, dict[str, Any]] = {
     "ordinary": {},
     # Near enough, and few enough, for the size of each body to show.
-    "measurable": _MEASURABLE,
-    "measurable_level": _MEASURABLE | dict(level=True),
+    "measurable": _MEASURABLE | dict(level=True),
+    "measurable_near": _MEASURABLE
+    | dict(px_per_m=(28.0, 80.0), head_px=(4.5, 40.0), distance_m=(8.0, 20.0)),
     "dense": dict(
         people=(250, 1200),
         skew=1.6,
@@ -70,14 +71,26 @@ SETUPS: dict[str, dict[str, Any]] = {
     "things": dict(
         people=(1, 8), empty_share=0.7, clutter_share=1.0, distance_m=(2.5, 12.0), level=True
     ),
-    # For rigs, whose regions they fill.
-    "busy": dict(fill=True, per_m2=(0.3, 3.0), empty_share=0.0),
+}
+RIG_SETUPS: dict[str, dict[str, Any]] = {
+    "busy": {"fill": True, "per_m2": (0.3, 3.0), "rig.scale": (0.85, 2.2)},
     "packed": dict(
         fill=True,
-        per_m2=(3.6, 6.0),
+        per_m2=(3.4, 6.0),
         packed_per_m2=(4.0, 6.0),
         formations=(0, 1, 0, 0, 0),
-        empty_share=0.0,
     ),
-    "sparse": dict(people=(1, 60), skew=2.0),
+    "sparse": {"people": (1, 110), "skew": 1.5, "empty_share": 0.15, "rig.scale": (1.0, 2.8)},
+    # A handful of people, and every camera close by at about head height.
+    "courtyard": {
+        "people": (1, 14),
+        "empty_share": 0.04,
+        "distance_m": (4.5, 7.5),
+        "pitch_deg": (8.0, 20.0),
+        "fov_deg": (30.0, 50.0),
+        "level": True,
+        "rig.mounts": (),
+        "rig.scale": (0.8, 1.25),
+    },
 }
+SETUPS = _ONE_CAMERA | RIG_SETUPS

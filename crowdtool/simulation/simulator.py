@@ -14,7 +14,13 @@ from crowdtool.errors import InputError
 from crowdtool.geometry import Camera
 from crowdtool.simulation import cameras
 from crowdtool.simulation.clutter import with_clutter
-from crowdtool.simulation.people.cast import Cast, draw_cast, local_population, take, unusual_population
+from crowdtool.simulation.people.cast import (
+    Cast,
+    draw_cast,
+    local_population,
+    take,
+    unusual_population,
+)
 from crowdtool.simulation.people.clothing import Fashion
 from crowdtool.simulation.people.crowd import Figures, Mannequin
 from crowdtool.simulation.people.formations import Ground, plan_crowd
@@ -91,7 +97,9 @@ class Simulator:
     def _build_scene(self, scene: int) -> Scene:
         recipe, rng = self.recipe.draw_setup(self._rng(_SETUP, scene)), self._rng(_SCENE, scene)
         kind = recipe.places[scene % len(recipe.places)]
-        everyone = replace(POPULATIONS[recipe.population], child_share=recipe.child_share, bmi=recipe.bmi)
+        everyone = replace(
+            POPULATIONS[recipe.population], child_share=recipe.child_share, bmi=recipe.bmi
+        )
         population = local_population(everyone, recipe.population_spread, rng)
         if kind in ROOMS:
             return Scene(build_room(rng, kind, recipe.level), population, None, [], recipe)
@@ -108,9 +116,8 @@ class Simulator:
             feet_m = np.vstack([feet_m, [(0, 0)], 0.4 * site.region_m, 0.8 * site.region_m])
         place = build_place(rng, kind, length_m + rng.uniform(0, 12), width_m, feet_m, recipe.level)
         sensors = [Sensor.sample(rng) for _ in site.cameras]
-        mounted = [
-            with_lens(cameras.above_ground(c, place), s) for c, s in zip(site.cameras, sensors)
-        ]
+        lift = cameras.raised_and_aimed if recipe.rig.mounts else cameras.above_ground
+        mounted = [with_lens(lift(c, place), s) for c, s in zip(site.cameras, sensors)]
         return Scene(place, population, site._replace(cameras=mounted), sensors, recipe)
 
     def _find_ground(
@@ -220,7 +227,7 @@ class Simulator:
             if count <= room or recipe.fill:
                 wanted = min(count, room)
             else:
-                wanted = int(rng.integers(fewest, room + 1))
+                wanted = int(rng.integers(max(fewest, in_room * room // 2), room + 1))
             cast, figures, track = self._gather(scene, ground, wanted, attempt, light, rng)
             if track.shape[1] >= fewest:
                 first_id = (number * recipe.frames_per_scene + frame) * MAX_PEOPLE

@@ -22,7 +22,9 @@ _NECK_Y = 0.57  # on the chart
 def statues(mannequin: Mannequin, place: Place, rng: Generator) -> Prop:
     """A row of dressed dummies, some without heads, or a statue or two all of one material."""
     dressed = rng.random() < 0.65
-    count, size = (rng.integers(1, 6), 1.0) if dressed else (rng.integers(1, 3), rng.uniform(0.9, 1.4))
+    count, size = (
+        (rng.integers(1, 6), 1.0) if dressed else (rng.integers(1, 3), rng.uniform(0.9, 1.4))
+    )
     along_m = size * rng.uniform(0.7, 1) * (np.arange(count) - (count - 1) / 2)
     yaw = rng.normal(-np.pi / 2, 0.3, count)
     plan = Plan(np.zeros((count, 2)), yaw, np.full(count, Action.STANDING), 0 * yaw)
@@ -46,5 +48,7 @@ def statues(mannequin: Mannequin, place: Place, rng: Generator) -> Prop:
     for who, vertices_m in enumerate(size * figures.vertices_m):
         vertices_m += (along_m[who], 0, plinth_m - vertices_m[:, 2].min())
         looks = cast.outfits.materials[who]
-        solids.append(Mesh(vertices_m, normals[who], texture_m, faces, slots[who], owners[who], looks))
+        solids.append(
+            Mesh(vertices_m, normals[who], texture_m, faces, slots[who], owners[who], looks)
+        )
     return Prop(solids, half_m)

@@ -41,7 +41,10 @@ def _balls(rng: Generator, bases_m: np.ndarray, size_m: float) -> Mesh:
 def produce(rng: Generator) -> Prop:
     """A heap of berries, fruit or balls, on a table or on the ground."""
     size_m, count = np.exp(rng.uniform(np.log(0.05), np.log(0.26))), rng.integers(20, 140)
-    radius_m, table_m = size_m * np.sqrt(count) * rng.uniform(0.35, 0.7), rng.choice([0.05, 0.4, 0.8])
+    radius_m, table_m = (
+        size_m * np.sqrt(count) * rng.uniform(0.35, 0.7),
+        rng.choice([0.05, 0.4, 0.8]),
+    )
     out, bearing = np.sqrt(rng.random(count)), rng.uniform(0, 2 * np.pi, count)
     piled_m = table_m + rng.uniform(0, 0.6) * radius_m * (1 - out)
     bases_m = np.c_[radius_m * out * np.cos(bearing), radius_m * out * np.sin(bearing), piled_m]
@@ -55,11 +58,16 @@ def shelves(rng: Generator) -> Prop:
     """Rows of helmets, pots or melons."""
     length_m, size_m, look = rng.uniform(1, 3), rng.uniform(0.16, 0.28), f.paint(rng)
     levels_m = np.arange(rng.uniform(0.2, 0.8), rng.uniform(1, 2), size_m + 0.14)
-    along_m = np.arange(size_m - length_m, length_m - size_m, 2 * size_m * rng.uniform(1.05, 1.8)) / 2
+    along_m = (
+        np.arange(size_m - length_m, length_m - size_m, 2 * size_m * rng.uniform(1.05, 1.8)) / 2
+    )
     x, z = (grid.ravel() for grid in np.meshgrid(along_m, levels_m))
-    solids = [solid("box", (length_m, 0.36, 0.03), (0, 0, level - 0.03), look) for level in levels_m]
+    solids = [
+        solid("box", (length_m, 0.36, 0.03), (0, 0, level - 0.03), look) for level in levels_m
+    ]
     solids += [
-        solid("box", (0.04, 0.36, levels_m[-1]), (end * length_m, 0, 0), look) for end in (-0.5, 0.5)
+        solid("box", (0.04, 0.36, levels_m[-1]), (end * length_m, 0, 0), look)
+        for end in (-0.5, 0.5)
     ]
     return Prop([*solids, _balls(rng, np.c_[x, 0 * x, z], size_m)], (length_m / 2, 0.2))
 

@@ -175,7 +175,12 @@ def _furnish(
 
 
 def build_place(
-    rng: Generator, kind: str, length_m: float, least_width_m: float, keep_clear_m: np.ndarray, level: bool = False
+    rng: Generator,
+    kind: str,
+    length_m: float,
+    least_width_m: float,
+    keep_clear_m: np.ndarray,
+    level: bool = False,
 ) -> Place:
     """The open ground reaches at least these distances from the origin, along x and y.
 

@@ -6,7 +6,7 @@ from scipy.spatial import KDTree
 
 from crowdtool.bodies import JOINTS
 from crowdtool.geometry import Camera
-from crowdtool.simulation.cameras import HEAD_M, rolled
+from crowdtool.simulation.cameras import HEAD_M, log_uniform, rolled
 from crowdtool.simulation.mesh import join
 from crowdtool.simulation.people.cast import Cast
 from crowdtool.simulation.people.clothing import Fashion
@@ -21,14 +21,14 @@ _SEAT_M2 = 0.6
 
 
 def room_camera(place: Place, size: tuple[int, int], rng: Generator) -> Camera:
-    """A wide camera under the ceiling at the front or the back, or a photographer's."""
-    mounted, end = rng.random() < 0.62, rng.choice([-1, 1], p=(0.78, 0.22))
+    """A camera under the ceiling at the front or the back, or a photographer's."""
+    mounted, end = rng.random() < 0.68, rng.choice([-1, 1], p=(0.8, 0.2))
     across = rng.choice([-1, 1]) * rng.random() ** 0.5
     along = 1.0 if mounted or end > 0 else rng.uniform(0.55, 1)
     foot_m = (place.half_m - 0.3) * (across, end * along)
     height_m = rng.uniform(2.4, HEADROOM_M - 0.2) if mounted else rng.uniform(1.25, 2.1)
     target_m = place.seats[:, :2].mean(0) + rng.normal(0, 0.2, 2) * place.half_m
-    fov_deg = rng.uniform(45, 75) if mounted else rng.uniform(18, 55)
+    fov_deg = log_uniform(rng, (30, 85) if mounted else (16, 55))
     centre_m = np.r_[foot_m, place.elevation_m(foot_m) + height_m]
     # A mounted camera has the far rows near the top of its picture.
     dip = np.radians(fov_deg) * (rng.uniform(0, 0.28) if mounted else rng.uniform(-0.1, 0.12))
@@ -71,9 +71,13 @@ def plan_audience(count: int, ground: Ground, rng: Generator) -> Plan:
 
 def indoor_fashion(fashion: Fashion, rng: Generator) -> Fashion:
     """Few hats, many dark coats, and in most rooms nearly all hair is black."""
-    black_hair = 0.97 if rng.random() < 0.6 else 0.2 + 0.7 * rng.random()
+    black_hair = 0.97 if rng.random() < 0.7 else 0.2 + 0.7 * rng.random()
     return fashion._replace(
-        cold=fashion.cold**0.6, hats=0.02, bags=0.3 * fashion.bags, black_hair=black_hair
+        cold=fashion.cold**0.5,
+        colourful=0.8 * fashion.colourful,
+        hats=0.02,
+        bags=0.3 * fashion.bags,
+        black_hair=black_hair,
     )
 
 
@@ -92,7 +96,7 @@ def lean_on_desks(cast: Cast, place: Place, rng: Generator) -> None:
     rest_deg[who, JOINTS["head"], 1] += np.where(busy, rng.uniform(0, 28, count), -0.7 * lean_deg)
     if desks:
         arms_deg = rng.normal((4, 30, 50, 52, 0), (3, 6, 12, 8, 0), (count, 2, 5))
-        arms_deg[rng.random((count, 2)) < 0.15] = (0, 38, 22, 128, 0)
+        arms_deg[rng.random((count, 2)) < 0.2] = (0, 38, 22, 128, 0)
         arms_deg[..., 1] += lean_deg[:, None]
         resting = busy | (rng.random(count) < 0.65)
         cast.manner.gesture_deg[who[resting]] = arms_deg[resting]

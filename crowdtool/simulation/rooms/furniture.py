@@ -13,7 +13,7 @@ DESK_FROM_M, DESK_TO_M = 0.26, 0.66  # ahead of the seat
 
 def veneer(rng: Generator) -> np.ndarray:
     """Wood from walnut to beech."""
-    colour = np.array([1, rng.uniform(0.45, 0.8), 0]) * rng.uniform(0.28, 0.8)
+    colour = np.array([1, rng.uniform(0.45, 0.8), 0]) * rng.uniform(0.22, 0.75)
     colour[2] = colour[1] * rng.uniform(0.3, 0.75)
     return material(rng, colour, Texture.STRANDS, rng.uniform(0.5, 2), gloss=rng.uniform(0.2, 1))
 
@@ -26,7 +26,7 @@ def pale(rng: Generator, glow: float = 0.0) -> np.ndarray:
 def chair(rng: Generator, look: np.ndarray, high: bool) -> Mesh:
     """Its back is square, slatted or rounded, and a `high` one may have a headrest."""
     top_m, width_m = rng.uniform(0.8, 1.02) + 0.1 * high, rng.uniform(0.4, 0.52)
-    frame, style, deep_m = f.metal(rng), rng.integers(4), 0.1 if high else 0.04
+    frame, style, deep_m = f.metal(rng), rng.choice([0, 0, 1, 2, 2]), 0.1 if high else 0.04
     solids = [solid("box", (0.42, width_m, 0.05), (0.02, 0, SEAT_M - 0.05), look)]
     solids += [
         solid("box", (0.03, 0.03, tall_m), (x, y * width_m, 0), frame)
@@ -48,8 +48,19 @@ def chair(rng: Generator, look: np.ndarray, high: bool) -> Mesh:
         tall_m, taper = rng.uniform(0.2, 0.5), (1, rng.uniform(0.7, 1))
         size_m, base_m = (deep_m, width_m, tall_m), (-0.22, 0, top_m - tall_m - 0.04)
         solids.append(solid("box", size_m, base_m, look, taper))
-        solids.append(solid("ball", (deep_m, taper[1] * width_m, 0.1), (-0.22, 0, top_m - 0.1), look))
-    if high and rng.random() < 0.3:
+        solids.append(
+            solid("ball", (deep_m, taper[1] * width_m, 0.1), (-0.22, 0, top_m - 0.1), look)
+        )
+    if rng.random() < 0.35:  # varnish that catches the lamps
+        glint = pale(rng, rng.uniform(0, 0.6))
+        for y, tall_m in rng.uniform((-0.3, 0.02), (0.3, 0.12), (rng.integers(2, 6), 2)):
+            base_m = (-0.215, y * width_m, top_m - 0.04 - tall_m)
+            solids.append(solid("box", (0.08, 0.015, tall_m), base_m, glint))
+    if rng.random() < 0.4:  # armrests
+        solids += [
+            solid("box", (0.4, 0.045, 0.03), (0, y * width_m, 0.64), look) for y in (-0.52, 0.52)
+        ]
+    if high and rng.random() < 0.2:
         solids.append(solid("ball", (0.12, 0.26, 0.18), (-0.22, 0, top_m - 0.05), f.dark(rng)))
     return join(solids)
 
@@ -73,7 +84,12 @@ def screen(rng: Generator, width_m: float, lift_m: float) -> Mesh:
     return join(
         [
             solid("box", (0.03, width_m, tall_m), base_m, case),
-            solid("box", (0.03, 0.9 * width_m, 0.85 * tall_m), base_m + (-0.005, 0, 0.02), shown),
+            solid(
+                "box",
+                (0.03, 0.9 * width_m, 0.85 * tall_m),
+                np.add(base_m, (-0.005, 0, 0.02)),
+                shown,
+            ),
             solid("box", (0.04, 0.06, lift_m + 0.01), (0.58, 0, DESK_M), case),
             solid("box", (0.2, 0.8 * width_m, 0.02), (0.42, 0, DESK_M), case),
         ]

@@ -55,12 +55,18 @@ def _wall(rng: Generator, length_m: float, style: str, sill_m: float) -> list[Me
     if style == "windows":
         bars, curtain, tall_m = f.metal(rng), f.fabric(rng), rng.uniform(1.4, 2.2)
         texture, glow = rng.choice([Texture.FOLIAGE, Texture.GOODS]), rng.choice([0, 0.6, 2, 4])
-        view = material(rng, np.array([0.8, 0.85, 0.8]) * (0.9 if glow else 0.2), texture, 5, glow=glow)
+        view = material(
+            rng, np.array([0.8, 0.85, 0.8]) * (0.9 if glow else 0.2), texture, 5, glow=glow
+        )
         for x in np.arange(1.6 - length_m / 2, length_m / 2 - 1, rng.uniform(2.6, 3.6)):
             pieces.append(panel((2.2, tall_m), x, sill_m, view, 0.02))
-            pieces += [panel((0.06, tall_m), x + d, sill_m, bars) for d in np.linspace(-1.1, 1.1, 5)]
+            pieces += [
+                panel((0.06, tall_m), x + d, sill_m, bars) for d in np.linspace(-1.1, 1.1, 5)
+            ]
             pieces += [panel((2.2, 0.06), x, sill_m + d * tall_m, bars) for d in (0, 0.7, 1)]
-            pieces.append(panel((rng.uniform(0.2, 1.4), tall_m + 0.3), x + 1, sill_m, curtain, 0.08))
+            pieces.append(
+                panel((rng.uniform(0.2, 1.4), tall_m + 0.3), x + 1, sill_m, curtain, 0.08)
+            )
         return pieces
     if style == "boards":
         slate = material(rng, rng.uniform((0.1, 0.16, 0.14), (0.2, 0.3, 0.22)), Texture.MOTTLED)
@@ -68,7 +74,9 @@ def _wall(rng: Generator, length_m: float, style: str, sill_m: float) -> list[Me
         slide = furniture.pale(rng, 1.0) if rng.random() < 0.5 else f.poster(rng, 3)
         pieces.append(panel((2.2, 1.6), rng.uniform(-0.3, 0.3) * length_m, 1.3, slide, 0.07))
     for x in rng.uniform(-0.45, 0.45, rng.integers(1, 7)) * length_m:
-        look = (f.poster(rng, 1.5), f.goods(rng), furniture.veneer(rng), f.dark(rng))[rng.integers(4)]
+        look = (f.poster(rng, 1.5), f.goods(rng), furniture.veneer(rng), f.dark(rng))[
+            rng.integers(4)
+        ]
         size_m, z_m = rng.uniform(0.25, 1.4, 2), sill_m + rng.uniform(0, 1.3)
         if rng.random() < 0.3:  # a door or a cupboard
             size_m[1], z_m = 2.0, sill_m - 1
@@ -80,7 +88,7 @@ def _shell(rng: Generator, half_m: np.ndarray, profile_m: np.ndarray) -> list[Me
     """The floor, the walls, and the ceiling with its lights."""
     rise_m, (x_m, y_m) = profile_m[-1, 1], half_m
     look = f.ground(rng, rng.choice(["polished", "tiles", "concrete"]))
-    walls = furniture.pale(rng, 0.15) if rng.random() < 0.8 else furniture.veneer(rng)
+    walls = furniture.pale(rng, 0.15) if rng.random() < 0.88 else furniture.veneer(rng)
     box = solid("box", (*2 * half_m, rise_m + HEADROOM_M + 1), (0, 0, -1), walls)
     pieces = [
         sheet(profile_m, (-x_m, x_m), (-y_m, y_m), 0, look),
@@ -139,7 +147,9 @@ def build_room(rng: Generator, kind: str, level: bool) -> Place:
     if not room.facing:
         size_m = rng.uniform((0.6, 0.5, 0.8), (2, 0.8, 1.15))
         at_m = rng.uniform(-0.6, 0.6) * half_m[0], 1.3 - half_m[1]
-        pieces.append(solid("box", size_m, (*at_m, 0), (wood, furniture.pale(rng))[rng.integers(2)]))
+        pieces.append(
+            solid("box", size_m, (*at_m, 0), (wood, furniture.pale(rng))[rng.integers(2)])
+        )
         taken.append((*at_m, *size_m[:2] / 2 + 0.2))
     for centre_m, reach_m in np.reshape(taken, (-1, 2, 2)):
         corners = (centre_m + half_m + np.outer((-1, 1), reach_m)) / CELL_M
