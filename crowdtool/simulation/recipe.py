@@ -259,7 +259,7 @@ PRESETS = {
     # Cameras from head height to 100 m away, over crowds from none to packed.
     "rig_diverse": Recipe(
         size=(352, 512),
-        scenes=(1320, 20, 40),
+        scenes=(1540, 20, 40),
         frames_per_scene=2,
         people=(0, 700),
         per_m2=(0.02, 2.0),
