@@ -1,13 +1,18 @@
-"""Each kind of packaged model reaches `predict` from a checkpoint, a weights file and ONNX."""
+"""Each kind of packaged model reaches `predict` from a checkpoint, a weights file and ONNX.
+
+Real backbones take minutes to build and trace, so most are replaced by a small one. Set
+CROWDTOOL_TEST_BACKBONES=1 to keep them all.
+"""
 
 import json
+import os
 from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 import pytest
 import torch
-from mmengine.config import Config
+from mmengine.config import Config, ConfigDict
 
 from crowdtool import CrowdInferencer
 from crowdtool.apis.export import export_onnx, prepare_weights
@@ -28,7 +33,6 @@ IMAGE = np.random.default_rng(0).integers(256, size=(75, 140, 3), dtype=np.uint8
 CELL_M = 1.6
 
 
-@MODELS.register_module()
 class Patches(torch.nn.ModuleList):
     """A backbone that is quick to trace."""
 
@@ -38,6 +42,25 @@ class Patches(torch.nn.ModuleList):
 
     def forward(self, images):
         return [layer(images) for layer in self]
+
+
+@pytest.fixture
+def lightened(monkeypatch):
+    monkeypatch.setitem(MODELS.module_dict, "Patches", Patches)
+
+    def lighten(name):
+        config, keep = CONFIGS[name], os.environ.get("CROWDTOOL_TEST_BACKBONES")
+        if (
+            keep
+            or name in ("mcnn_light_shb", "gauge", "gauge_multiview")
+            or "backbone" not in config
+        ):
+            return config
+        with torch.device("meta"):
+            strides = MODELS.build(for_prediction(config.backbone)).strides
+        return ConfigDict(config, backbone={"type": "Patches", "strides": list(strides)})
+
+    return lighten
 
 
 def parts(node, place=""):
@@ -97,10 +120,10 @@ WHOLE = {
 
 
 @pytest.mark.parametrize("name", covering(WHOLE))
-def test_from_a_checkpoint_and_from_a_weights_file(name, tmp_path, tiny_rigs):
-    config, sample = WHOLE[name], CrowdSample(IMAGE)
-    if "MMDet" in repr(config):
+def test_from_a_checkpoint_and_from_a_weights_file(name, tmp_path, tiny_rigs, lightened):
+    if "MMDet" in repr(WHOLE[name]):
         pytest.importorskip("mmdet.models")
+    config, sample = lightened(name), CrowdSample(IMAGE)
     if "regressor" in config:
         config = config | {"crop": (64, 64)}
     if config.get("fusion", {}).get("views"):
@@ -116,6 +139,7 @@ def test_from_a_checkpoint_and_from_a_weights_file(name, tmp_path, tiny_rigs):
         path.unlink()  # some are hundreds of megabytes
 
 
+# The example's head decodes its map in its own Python, which no graph can hold.
 SINGLE = {
     name: config
     for name, config in CONFIGS.items()
@@ -124,8 +148,8 @@ SINGLE = {
 
 
 @pytest.mark.parametrize("name", covering(SINGLE))
-def test_from_onnx(name, tmp_path):
-    model = save_trained(SINGLE[name], tmp_path / "c.pth")
+def test_from_onnx(name, tmp_path, lightened):
+    model = save_trained(lightened(name), tmp_path / "c.pth")
     export_onnx(open_model(tmp_path / "c.pth"), tmp_path / "m.onnx")
     inferencer = CrowdInferencer(tmp_path / "m.onnx", scale=1)
     assert inferencer.runtime == "onnx"

@@ -10,6 +10,7 @@ from footage import SIZE, mounted, panning, scene, site_of, states, write_video
 from PIL import Image
 
 from crowdtool.apis.sources import instants
+from crowdtool.cli import main
 from crowdtool.errors import InputError
 from crowdtool.io.videos import first_picture, video_frames
 from crowdtool.monitoring.feeds import recorded_moments
@@ -94,6 +95,16 @@ def test_damage_is_reported_after_the_frames_that_are_whole(name, harm, tmp_path
         found.extend(video_frames(path, lambda *_: True))
     assert 20 < len(found) < 100
     assert all(np.array_equal(picture, truths[time_s]) for _, time_s, picture in found[:20])
+
+
+def test_predict_says_that_it_used_part_of_a_damaged_video(tmp_path, capsys):
+    path = write_video(tmp_path / "cut.mp4", panning(100), muxer=INDEX_FIRST)
+    path.write_bytes(path.read_bytes()[: path.stat().st_size * 6 // 10])
+    (tmp_path / "text.mp4").write_text("not a video")
+    assert main(["predict", str(tmp_path), "--every", "50"]) == 1
+    printed = capsys.readouterr()
+    assert "cut.mp4" in printed.out and f"used only part of {path}" in printed.err
+    assert printed.err.count("skipped") == printed.err.count(f"skipped {tmp_path}/text.mp4") == 1
 
 
 @pytest.mark.parametrize("degrees", [90, 180, -90])

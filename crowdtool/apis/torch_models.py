@@ -31,8 +31,8 @@ def _build_stored(config: Any, state: dict[str, Any], path: Path) -> Any:
     for part in foreign_parts(config, known):
         raise InputError(
             f"{path}: refused, because its model has the part '{part}', which is not registered, "
-            "and opening a file imports no code. Install that part's plugin, or name the config "
-            "that imports it with --config."
+            "and opening a file imports no code. Install that part's plugin, or also give the "
+            "config that imports it: `predict --config CONFIG`, or `export CONFIG CHECKPOINT`."
         )
     try:
         model = MODELS.build(config)

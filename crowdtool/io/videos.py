@@ -26,6 +26,10 @@ _STATE_THEIR_LENGTH = "matroska", "flv", "asf", "mxf"  # of others, FFmpeg guess
 _SPARE_BYTES = 4096  # more than a container puts between two frames
 
 
+class PartlyRead(InputError):
+    """A video is damaged, and its whole frames have been given."""
+
+
 @contextmanager
 def _opened(path: Path) -> Iterator[tuple[InputContainer, av.VideoStream]]:
     with ExitStack() as stack:
@@ -148,7 +152,7 @@ def decoded_frames(path: Path) -> Generator[Frame, None, None]:
         if damaged_s is None and (not good or losses.ends_early()):
             damaged_s = clock.next_s
         if damaged_s is not None:
-            raise InputError(
+            raise (PartlyRead if good else InputError)(
                 f"{path}: this video is damaged or cut short at about {damaged_s:.1f} s, and only "
                 f"{good} of its frames can be read. Repair or replace it."
             )

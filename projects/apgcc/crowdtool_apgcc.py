@@ -104,7 +104,8 @@ class GuidedPointHead(PointHead):
     ) -> tuple[Proposals, Tensor, Tensor]:
         """Every anchor's proposal; then logits (Q, 4) and offsets (Q, 4, 2) at further places."""
         batch, centres = len(pyramid[0]), cell_centres(pyramid[0]).flatten(0, 1)
-        owners = torch.arange(batch, device=cells.device).repeat_interleave(len(centres))
+        own = batch * centres.shape[0]  # len() would fix the image's size in an ONNX graph
+        owners = torch.arange(batch, device=cells.device).repeat_interleave(centres.shape[0])
         images, cells = torch.cat([owners, images]), torch.cat([centres.repeat(batch, 1), cells])
         with torch.autocast(cells.device.type, enabled=False):
             levels = enumerate(zip(pyramid, self.rates))
@@ -112,7 +113,7 @@ class GuidedPointHead(PointHead):
         classes, offsets = (
             s(inputs).float().unflatten(1, (-1, 2)) for s in (self.classify, self.locate)
         )
-        logits, offsets, own = classes[..., 1] - classes[..., 0], self.reach * offsets, len(owners)
+        logits, offsets = classes[..., 1] - classes[..., 0], self.reach * offsets
         points = anchor_points(pyramid[0]) + offsets[:own].view(batch, -1, 2)
         return Proposals(logits[:own].view(batch, -1), points), logits[own:], offsets[own:]
 

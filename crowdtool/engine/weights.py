@@ -1,1 +1,0 @@
-from crowdtool.io.weights import *  # noqa: F403
