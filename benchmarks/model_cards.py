@@ -163,16 +163,21 @@ def kg_each(results):
     return f"{sum(r.mass_kg for r in results) / sum(r.count for r in results):.0f}"
 
 
+def print_dense(counts):
+    """From pairs of a true and an estimated count."""
+    if dense := [pair for pair in counts if pair[0] >= DENSE]:
+        true, found = np.sum(dense, 0)
+        print(f"Of those, {len(dense)} crowds of {DENSE} or more: bias {found / true - 1:+.1%}")
+
+
 def single_images(data, model="gauge"):
-    gauge, dense = CrowdInferencer(model), []
+    gauge, counts = CrowdInferencer(model), []
     row("Data", "Images", "Mean truth", "MAE", "Bias", "Coverage", "Half-width", "kg each")
     for name, pairs in real_images(data).items():
         truths, results = zip(*((truth, gauge(image)[0]) for image, truth in pairs))
         row(name, len(truths), *totals(truths, results, "count"), kg_each(results))
-        dense += [(truth, r.count) for truth, r in zip(truths, results) if truth >= DENSE]
-    print(
-        f"{len(dense)} real crowds of {DENSE} or more: bias {np.divide(*np.sum(dense, 0)[::-1]) - 1:+.1%}"
-    )
+        counts += [(truth, r.count) for truth, r in zip(truths, results)]
+    print_dense(counts)
     for name in ("diverse", "halls", "varied"):
         samples = list(RenderedImages(name, split="test", sizes=True))
         results = gauge([replace(sample, camera=None) for sample in samples])
@@ -185,10 +190,7 @@ def single_images(data, model="gauge"):
             *totals(litres, results, "volume_l"),
             f"{sum(litres) / sum(counts):.0f} true",
         )
-        if dense := [(truth, r.count) for truth, r in zip(counts, results) if truth >= DENSE]:
-            print(
-                f"{len(dense)} of {DENSE} or more: bias {np.divide(*np.sum(dense, 0)[::-1]) - 1:+.1%}"
-            )
+        print_dense([(truth, r.count) for truth, r in zip(counts, results)])
 
 
 def _jpeg(image, quality):

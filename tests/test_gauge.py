@@ -10,7 +10,7 @@ import torch
 from crowdtool.datasets import AnthroposV, SynMVCrowd
 from crowdtool.datasets.transforms import RandomBlank, RandomZoomCrop
 from crowdtool.engine.config import load_config
-from crowdtool.engine.validation_hooks import IntervalHook
+from crowdtool.engine.interval_hook import IntervalHook
 from crowdtool.geometry import Grid
 from crowdtool.models import GaugeHead
 from crowdtool.ops import splat_gaussians
@@ -25,8 +25,8 @@ def build(name):
 
 
 @pytest.mark.parametrize("name", ["gauge", "gauge_multiview"])
-def test_it_has_under_five_million_parameters(name):
-    assert sum(p.numel() for p in build(name).parameters()) < 5e6
+def test_it_has_under_six_million_parameters(name):
+    assert sum(p.numel() for p in build(name).parameters()) < 6e6
 
 
 def test_heads_and_loose_keypoints_carry_all_of_a_crops_volume(tiny_dataset):

@@ -16,7 +16,7 @@ from crowdtool.models import DensityCodec
 from crowdtool.models.estimators.deployed import predict_deployed
 from crowdtool.readout import predict_image, seen_cells, seen_ground
 from crowdtool.readout.peaks import local_maxima
-from crowdtool.readout.tiles import tiled_maps
+from crowdtool.readout.tiles import tiled_arrays
 from crowdtool.registry import MODELS
 from crowdtool.structures import CrowdSample, Prediction, RigSample
 
@@ -40,8 +40,8 @@ def test_tiles_with_a_halo_give_what_the_whole_gives(seed):
         return ndimage.uniform_filter(part, 9, mode="constant")[None, ::stride, ::stride]
 
     side = 4 * int(rng.integers(1, 8))
-    tiled = tiled_maps(lambda *window: network(image[window]), image.shape, side, 4, stride)
-    np.testing.assert_allclose(tiled, network(image), atol=1e-12)
+    tiled = tiled_arrays(lambda *at: {"x": network(image[at])}, image.shape, side, 4, {"x": stride})
+    np.testing.assert_allclose(tiled["x"], network(image), atol=1e-12)
 
 
 def test_local_maxima_are_scipys():
@@ -54,7 +54,9 @@ def test_litres_are_never_reported_as_people():
     ground = Grid((2, 2), 0.5, unit="m")
     found = DensityCodec("part_volume").decode(torch.full((4, 4), 70.0), ground)
     found.seen = np.ones((4, 4), bool)
-    result = Result(**vars(found), source="", frame=None, time_s=None, kg_per_litre=1.0)
+    result = Result(
+        **vars(found), source="", frame=None, time_s=None, kg_per_litre=1.0, ground=ground
+    )
     assert result.count is None and result.density is None and result.people_per_m2 is None
     assert result.mass_kg == 16 * 70 and (result.kg_per_m2 == 280).all()
 

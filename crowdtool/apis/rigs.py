@@ -4,7 +4,13 @@ from collections.abc import Sequence
 from typing import Any
 
 from crowdtool.geometry import Grid
+from crowdtool.models import SharedFinder
 from crowdtool.structures import CrowdSample, Prediction, RigSample
+
+
+def finds_people(model: Any) -> bool:
+    """Whether a multi-view model also has a head for single views."""
+    return isinstance(model.backbone, SharedFinder) or bool(model.image_head)
 
 
 class EncodedViews:
@@ -20,9 +26,11 @@ class EncodedViews:
         return self.pyramid if whole else [level[rows] for level in self.pyramid]
 
     def in_view(self, name: str) -> Prediction:
-        """From the model's head for single views, if it has one."""
-        grid = Grid(self.views[name].size, self.model.stride)
-        return self.model.image_head.predict(self._features([name])[:1], [grid])[0]
+        """The people in one view, from a model that `finds_people`."""
+        grid, pyramid = Grid(self.views[name].size, self.model.stride), self._features([name])
+        if isinstance(self.model.backbone, SharedFinder):
+            return self.model.backbone.found(pyramid, grid)
+        return self.model.image_head.predict(pyramid[:1], [grid])[0]
 
     def on_ground(self, names: Sequence[str], ground: Grid) -> Prediction:
         sample = RigSample([self.views[name] for name in names], ground)

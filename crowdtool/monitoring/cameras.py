@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from crowdtool.apis.inferencer import CrowdInferencer
-from crowdtool.apis.rigs import EncodedViews
+from crowdtool.apis.rigs import EncodedViews, finds_people
 from crowdtool.errors import InputError
 from crowdtool.io.alignment import read_calibrated
 from crowdtool.monitoring.feeds import Moment
@@ -31,7 +31,9 @@ class Cameras:
     ) -> None:
         self.site, self.network = site, model.network
         # People must be found in each view, to tell them from what covers it.
-        self.finder = None if self.network.image_head else CrowdInferencer("gauge", device, scale=1)
+        self.finder = (
+            None if finds_people(self.network) else CrowdInferencer("gauge", device, scale=1)
+        )
         self.chests_m, self.sights = dict[str, np.ndarray](), dict[str, Sight]()
         chests_m = floor_m + np.array([0, 0, 1])
         for name, mounted in site.cameras.items():
@@ -47,16 +49,17 @@ class Cameras:
     def refer_to(self, name: str, picture: np.ndarray, source: Path | str) -> None:
         camera = self.site.cameras[name].camera.for_image(picture, source)
         views = self._encoded([CrowdSample(picture, name, camera=camera)])
-        self.sights[name].refer_to(picture, self._heads(views, name))
+        self.sights[name].refer_to(picture, self._look(views, name)[0])
 
     def _encoded(self, views: list[CrowdSample]) -> EncodedViews:
         return EncodedViews(self.network, [fitted_view(v, self.chests_m[v.source]) for v in views])
 
-    def _heads(self, views: EncodedViews, name: str) -> np.ndarray:
+    def _look(self, views: EncodedViews, name: str) -> tuple[np.ndarray, np.ndarray | None]:
+        """Heads, as shares of the width and height, and any map of where the model can see."""
         view = views.views[name]
         found = self.finder(view.image)[0] if self.finder else views.in_view(name)
         assert found.points is not None
-        return found.points / view.size[::-1]
+        return found.points / view.size[::-1], found.seen
 
     def check(self, moment: Moment) -> Checked:
         views, verdicts, faults = [], {}, {}
@@ -75,8 +78,8 @@ class Cameras:
                 views.append(CrowdSample(picture, name, camera=camera))
         encoded = self._encoded(views)
         for view in views:
-            heads = self._heads(encoded, view.source)
-            verdict = self.sights[view.source].judge(view.image, heads, moment.time_s)
+            heads, seen = self._look(encoded, view.source)
+            verdict = self.sights[view.source].judge(view.image, heads, moment.time_s, seen)
             if isinstance(verdict, Fault):
                 faults[view.source] = verdict
             else:

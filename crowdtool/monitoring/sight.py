@@ -101,8 +101,14 @@ class Sight:
         self.aim.stayed(picture, people, -np.inf)
         self.background = Background(small, people)
 
-    def judge(self, picture: np.ndarray, heads: np.ndarray, time_s: float) -> Verdict | Fault:
-        """`heads` (N, 2) are what the model finds in it, as shares of its width and height."""
+    def judge(
+        self, picture: np.ndarray, heads: np.ndarray, time_s: float, seen: np.ndarray | None = None
+    ) -> Verdict | Fault:
+        """`heads` (N, 2) are what the model finds in it, as shares of its width and height.
+
+        `seen` is the model's own map of where it could find anyone. It can only add to what is
+        hidden.
+        """
         small, heads_px = self._small(picture, heads)
         bodies, people = self._bodies(heads_px), self._bodies(heads_px, _WIDEST_M)
         detail = Detail.of(small)
@@ -131,6 +137,8 @@ class Sight:
         # A solid patch hides whoever is behind it, and so does a wide scatter of small ones.
         solid, scattered = (blurred(unexplained + 0.6 * smeared, m * PX_PER_M) for m in (0.5, 1))
         hidden = (solid > 0.6) | (scattered > 0.42)
+        if seen is not None:
+            hidden |= cv2.resize(seen.astype(np.float32), hidden.shape[::-1]) < 0.5
         self.background.learn(steady, shown, ~people & (solid < 0.3) & ~grown(hidden, PX_PER_M))
         # What spoils the scenery or shows the codec's blocks spoils the crowd too, unseen.
         overall = 0.5 * max(unrecognised - 0.1, 0) + 0.5 * max(blocking - clarity.USUAL_BLOCKING, 0)

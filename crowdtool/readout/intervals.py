@@ -14,7 +14,7 @@ def spread(uncertainty: Any) -> Any:
 
 
 def count_spread(noise: Any, bias: Any) -> Any:
-    """As `spread`, from two maps: variances that are each cell's own, and errors that they share."""
+    """As `spread`, from the variances that are each cell's own and the errors that all share."""
     return (noise + bias**2 + 0.01) ** 0.5
 
 

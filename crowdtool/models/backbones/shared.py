@@ -8,11 +8,13 @@ import torch.nn.functional as F
 from torch import Tensor, nn
 
 from crowdtool.errors import InputError
+from crowdtool.geometry import Grid
 from crowdtool.io.weights import read_weights
-from crowdtool.models.base import Backbone, Head, build_part
+from crowdtool.models.base import Backbone, Head, Pyramid, build_part
 from crowdtool.models.necks.chain import build_neck
 from crowdtool.readout.people import CELLS_PER_BLOCK, Blocks
 from crowdtool.registry import MODELS
+from crowdtool.structures import Prediction
 
 _LOOKS = slice(Blocks._fields.index("sight"), None)  # the blocks that describe, and do not count
 
@@ -74,3 +76,7 @@ class SharedFinder(nn.Module):
         found = [10 * people.sqrt(), F.interpolate(looks, scale_factor=CELLS_PER_BLOCK)]
         told = torch.cat([x.to(finest.dtype).permute(0, 2, 3, 1) for x in (finest, *found)], 3)
         return [self.adapter([told.permute(0, 3, 1, 2), *coarser])[0], people, blocks]
+
+    def found(self, pyramid: Pyramid, grid: Grid) -> Prediction:
+        """What the single-image head made of the one view whose `pyramid` this is."""
+        return self.finder.head.read([level[0] for level in pyramid[1:]], grid)
