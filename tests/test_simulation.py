@@ -166,6 +166,8 @@ def test_weather_and_hours_come_in_the_published_proportions():
         ("frames_per_scene=2.5", "whole numbers"),
         ("rig.ring=3", "Unknown recipe setting"),
         ("people=4000,5000", "no room"),
+        ("bmi=30,30", "low end below"),
+        ("setups=courtyard", "need a rig"),
     ],
 )
 def test_a_bad_recipe_is_explained(setting, cause, tmp_path, cli_error):

@@ -47,7 +47,7 @@ class Subjects(NamedTuple):
 
 @dataclass(frozen=True)
 class Population:
-    """Adults of 18 to 80, and `child_share` children of 3 to 15."""
+    """Adults, and `child_share` children. Ages are ranges, in years."""
 
     men: LogNormal
     women: LogNormal

@@ -16,7 +16,7 @@ def _shard(text: str) -> tuple[int, int]:
 
 def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument(
-        "preset", help="such as tiny, demo, video, varied, rig_small, anthropos_v or synmvcrowd"
+        "preset", help="such as tiny, demo, video, diverse, halls, rig_small or rig_diverse"
     )
     parser.add_argument("--out", type=Path, required=True, help="a new folder, or one to finish")
     parser.add_argument("--seed", type=int, default=0)

@@ -12,8 +12,9 @@ from scipy.spatial.transform import Rotation
 from crowdtool.geometry import Camera
 from crowdtool.simulation.people.formations import Ground
 from crowdtool.simulation.places.place import Place
-from crowdtool.simulation.recipe import MOUNTS, Recipe, Rig
+from crowdtool.simulation.recipe import Recipe, Rig
 from crowdtool.simulation.rendering.raster import rasterize
+from crowdtool.simulation.setups import MOUNTS
 
 HEAD_M = 0.23  # from chin to crown
 _LOWEST_M = 1.9  # of a camera above the ground
@@ -76,8 +77,8 @@ def _mounted(
     mount: str, half_m: np.ndarray, bearing: float, size: tuple[int, int], rng: Generator
 ) -> Camera:
     """A camera whose picture spans from most of the region to over twice its width."""
-    beyond_m, times, pitches_deg = MOUNTS[mount]
-    distance_m = times * half_m.max() + rng.uniform(*beyond_m)
+    half_widths, beyond_m, pitches_deg = MOUNTS[mount]
+    distance_m = half_widths * half_m.max() + rng.uniform(*beyond_m)
     px_per_m = np.clip(size[1] / (half_m.sum() * log_uniform(rng, (0.85, 2.4))), *_RIG_PX_PER_M)
     target_m = np.r_[0.25 * half_m * rng.uniform(-1, 1, 2), rng.uniform(0.3, 1)]
     fov_deg = min(_fov_deg(px_per_m, distance_m, size), 75)

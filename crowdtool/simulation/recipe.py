@@ -10,20 +10,10 @@ from crowdtool.errors import InputError, check_choice
 from crowdtool.simulation.places.kinds import KINDS
 from crowdtool.simulation.rendering.conditions import CONDITIONS
 from crowdtool.simulation.rooms.room import ROOMS
-from crowdtool.simulation.setups import RIG_SETUPS, SETUPS
+from crowdtool.simulation.setups import MOUNTS, RIG_SETUPS, SETUPS
 
 SPLITS = ("train", "val", "test")
 MAX_PEOPLE, MAX_PIXELS, MAX_DISTANCE_M = 5000, 4096 * 2304, 300
-
-
-# Ranges: of metres from the camera to where it aims, beyond that many times the region's half
-# width, and of degrees below the horizon.
-MOUNTS = {
-    "low": ((0.5, 4.0), 1.2, (8.0, 22.0)),
-    "pole": ((2.0, 14.0), 1.2, (20.0, 55.0)),
-    "overhead": ((2.0, 18.0), 1.0, (55.0, 89.0)),
-    "far": ((25.0, 95.0), 1.0, (8.0, 45.0)),
-}
 
 
 @dataclass(frozen=True)
@@ -311,8 +301,16 @@ def preset(name: str, **changes: Any) -> Recipe:
         if isinstance(own.get(key), str):
             own[key] = (own[key],)
     try:
-        return _changed(recipe, own)
+        recipe = _changed(recipe, own)
     except InputError:
         raise
     except (TypeError, ValueError) as error:
         raise InputError(f"A value in {changes} has the wrong type for a recipe.") from error
+    for setup in recipe.setups:
+        for key, value in SETUPS[setup].items():
+            if key != "people" and own.get(key, value) != value:
+                raise InputError(
+                    f"The setup '{setup}' has its own {key}, so yours would be ignored in its "
+                    "scenes. Also set setups=ordinary, or other setups that leave it alone."
+                )
+    return recipe

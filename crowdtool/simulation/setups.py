@@ -1,6 +1,22 @@
-"""Kinds of scene that one recipe can mix. Each replaces some of the recipe's fields."""
+"""What one recipe can mix: kinds of scene, which replace some of its fields, and of camera."""
 
-from typing import Any
+from typing import Any, NamedTuple
+
+
+class Mount(NamedTuple):
+    """Where a rig's camera stands. Pairs are ranges to draw from."""
+
+    half_widths: float  # of the region, from the camera to where it aims
+    beyond_m: tuple[float, float]  # added to that
+    pitch_deg: tuple[float, float]
+
+
+MOUNTS = {
+    "low": Mount(1.2, (0.5, 4.0), (8.0, 22.0)),
+    "pole": Mount(1.2, (2.0, 14.0), (20.0, 55.0)),
+    "overhead": Mount(1.0, (2.0, 18.0), (55.0, 89.0)),
+    "far": Mount(1.0, (25.0, 95.0), (8.0, 45.0)),
+}
 
 _MEASURABLE = dict(
     people=(10, 120),
