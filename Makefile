@@ -1,12 +1,20 @@
-PYTHON ?= python3
+# ONNX Runtime, h5py, orjson and POT have no build for Python 3.15, so `python3` may be too new.
+PYTHON ?= python$(shell cat .python-version)
+WORKERS ?= 2
 BIN := .venv/bin
 DEMO := work_dirs/demo
+PYTEST := OMP_NUM_THREADS=1 $(BIN)/pytest -n $(WORKERS) --dist loadfile
+MINOR := -c 'import sys; print(sys.version_info[:2])'
 
 .PHONY: install demo quick test
 
 install: .venv/installed
 
-.venv/installed: setup.py pyproject.toml $(wildcard requirements/*.txt)
+.venv/installed: .python-version setup.py pyproject.toml $(wildcard requirements/*.txt)
+	@$(PYTHON) -V || { echo "crowdtool needs Python $$(cat .python-version), and $(PYTHON) does" \
+		"not run. Install it, or name it: make install PYTHON=/path/to/python" >&2; exit 1; }
+	@[ ! -d .venv ] || [ "$$($(BIN)/python $(MINOR))" = "$$($(PYTHON) $(MINOR))" ] || \
+		{ echo ".venv was made by another version of Python. Delete it, and try again." >&2; exit 1; }
 	$(PYTHON) -m venv .venv
 	$(BIN)/python -m pip install -e ".[dev]"
 # Without its dependencies, because its opencv-python would overwrite the headless one.
@@ -19,10 +27,10 @@ demo: install
 
 quick: install
 	$(BIN)/ruff check .
-	$(BIN)/pytest -q @tests/quick.txt
+	$(PYTEST) -q @tests/quick.txt
 
 test: install
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
-	$(BIN)/pytest
+	$(PYTEST)

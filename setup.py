@@ -2,7 +2,6 @@ from pathlib import Path
 
 from setuptools import find_namespace_packages, setup
 
-
 EXTRAS = ("bodies", "benchmarks", "det", "dev", "mmcv", "pot")
 
 

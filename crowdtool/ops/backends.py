@@ -1,7 +1,6 @@
 """Choosing an op's implementation, and running Numba kernels on torch's thread count."""
 
 import os
-import typing
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from functools import cache
@@ -12,9 +11,6 @@ from types import ModuleType
 
 import torch
 
-# For custom ops' signatures: torch 2.6 does not understand list[int].
-Ints = typing.List[int]  # noqa: UP006
-Floats = typing.List[float]  # noqa: UP006
 BACKENDS = ("reference", "cpu", "cuda")
 _HAS_TRITON = find_spec("triton") is not None
 

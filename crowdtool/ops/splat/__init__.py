@@ -5,7 +5,7 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from crowdtool.ops.backends import Ints, choose_backend, load_kernels
+from crowdtool.ops.backends import choose_backend, load_kernels
 from crowdtool.ops.splat import reference
 
 
@@ -103,7 +103,7 @@ def _splat(
     sigmas: Tensor,
     maps: Tensor,
     radius: int,
-    shape: Ints,
+    shape: list[int],
     backend: str,
 ) -> Tensor:
     prepared = _prepare(points, sigmas, maps, radius, shape)

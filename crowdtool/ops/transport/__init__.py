@@ -6,7 +6,7 @@ import torch
 from torch import Tensor
 
 from crowdtool.errors import check_choice
-from crowdtool.ops.backends import Floats, choose_backend, load_kernels
+from crowdtool.ops.backends import choose_backend, load_kernels
 from crowdtool.ops.transport import pot, reference
 from crowdtool.ops.transport.solver import SOLVERS, Costs, Ruler, annealing, potentials
 
@@ -169,7 +169,7 @@ def _loss(
 
 @torch.library.custom_op("crowdtool::unbalanced_ot", mutates_args=())
 def _fused_loss(
-    density: Tensor, points: Tensor, mass: float, unit: float, recipe: Floats, backend: str
+    density: Tensor, points: Tensor, mass: float, unit: float, recipe: list[float], backend: str
 ) -> tuple[Tensor, Tensor]:
     # The kernels work in float32, but potentials are divided by 1e-4, so they are kept wider.
     loss, slope = _loss(
