@@ -22,7 +22,7 @@ def tested(tiny_dataset, tmp_path_factory):
     for name, change in changes.items():
         common = "--work-dir", str(root / name), "--cfg-options", f"data_root={tiny_dataset}"
         short = "train_cfg.max_epochs=1", "train_dataloader.sampler.epoch_size=4"
-        config = "bayesian_volume_light"
+        config = "bayesian_volume_light_demo"
         assert not main(
             ["train", config, *common, *short, change, "model.backbone.pretrained=False"]
         )
@@ -43,7 +43,8 @@ def test_seeds_are_averaged_and_other_recipes_are_not(cli, tested, tmp_path):
     cli("report", tested, tested / "a", "--out", tmp_path)
     a, b, fast = (report_of(tested / name)["metrics"]["volume/mae"] for name in ("a", "b", "fast"))
     rows = rows_of(tmp_path)
-    seeds, other = (rows[f"bayesian_volume_light ({name})", "Volume MAE"] for name in ("a", "fast"))
+    names = (f"bayesian_volume_light_demo ({folder})" for folder in ("a", "fast"))
+    seeds, other = (rows[name, "Volume MAE"] for name in names)
     assert (seeds["runs"], float(seeds["mean"])) == ("2", pytest.approx((a + b) / 2))
     assert float(seeds["std"]) == pytest.approx(abs(a - b) / 2**0.5)
     assert (float(other["mean"]), other["std"]) == (pytest.approx(fast), "")

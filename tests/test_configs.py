@@ -26,7 +26,9 @@ DISTINCT = {repr(config.model): name for name, config in CONFIGS.items()}
 @pytest.fixture(scope="module")
 def images(tiny_dataset):
     """A crop that cuts through people, and a smaller image of no one."""
-    sample = max(AnthroposV(tiny_dataset, split="train", bodies=True), key=lambda s: s.labels.count)
+    cut_bodies = [{"type": "CutBodies", "most": 2}]
+    dataset = AnthroposV(tiny_dataset, split="train", bodies=True, sizes=True, pipeline=cut_bodies)
+    sample = max(dataset, key=lambda s: s.labels.count)
     x, y = np.median(sample.labels.head_px, 0).astype(int)
     crowded = crop(sample, max(x - 32, 0), max(y - 32, 0), 64)
     assert crowded.labels.count

@@ -11,6 +11,7 @@ from mmengine.device import utils as mmengine_devices
 from mmengine.runner import Runner
 from toy_runs import toy_config
 
+from crowdtool.cli.options import parse_assignments
 from crowdtool.engine.config import load_config
 from crowdtool.engine.run import train
 from crowdtool.errors import InputError
@@ -52,6 +53,7 @@ ITERATIONS = "train_cfg = dict(max_epochs=None, max_iters=2)\n"
             "undoes paramwise_cfg",
         ),
         ("model_wrapper_cfg = dict(static_graph=True)", "several processes"),
+        ("data = dict(preload=True, cache_mb=0)", "a cache_mb"),
         ("resume = 'last.pth'", "--resume CHECKPOINT"),
         ("partial_load = True", "needs load_from"),
         ("device = 'mps'", "no float64"),
@@ -66,6 +68,11 @@ def test_a_variable_may_be_used_but_not_overridden(tiny_dataset, tmp_path, cli_e
     config = toy_config(tmp_path, tiny_dataset, "epochs = 7\ntrain_cfg = dict(max_epochs=epochs)")
     assert load_config(config).train_cfg.max_epochs == 7
     assert "changes nothing" in cli_error("train", config, "--cfg-options", "epochs=9")
+
+
+def test_a_slash_keeps_a_path_whole_but_not_a_list():
+    pairs = [("pretrained", "my files/a,b.pth"), ("save_best", "[count/mae,count/rmse]")]
+    assert [*parse_assignments(pairs).values()] == ["my files/a,b.pth", ["count/mae", "count/rmse"]]
 
 
 def test_a_typical_openmmlab_runtime_takes_effect(tiny_dataset, tmp_path, monkeypatch):

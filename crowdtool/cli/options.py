@@ -45,7 +45,8 @@ def _parse_value(key: str, text: str) -> Any:
     from mmengine.config import DictAction
 
     # mmengine's parser would drop a path's spaces and split it at commas.
-    if key.endswith(("_root", "_dir", "load_from")) or "/" in text:
+    is_list = text.startswith("[") and text.endswith("]")  # such as [count/mae,count/rmse]
+    if key.endswith(("_root", "_dir", "load_from")) or ("/" in text and not is_list):
         return None if text == "None" else text
     try:
         return DictAction._parse_iterable(text)

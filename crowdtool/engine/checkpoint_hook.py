@@ -88,7 +88,8 @@ class CheckpointHook(Hook):
         if self.save_best and runner.val_loop is None:
             raise InputError("save_best needs validation, and this config has none.")
         self.folder, self.saved_step = Path(runner.work_dir), runner.step
-        self.leads, self.validated_step = leading_hook(runner) is self, None
+        self.leads = leading_hook(runner) is self
+        self.validated_step: int | None = None
         if self.leads:
             _set_aside_other_runs(runner)
 

@@ -89,7 +89,7 @@ def load_weights(
     model.load_state_dict(checkpoint.get("state_dict", checkpoint))
 
 
-def _initialise(model: torch.nn.Module, names: list[str]) -> None:
+def _initialise(model: Any, names: list[str]) -> None:
     """Only the parts that hold these weights, so that no other's pretrained ones are fetched."""
     for prefix, part in model.named_children():
         inner = [name.partition(".")[2] for name in names if name.startswith(f"{prefix}.")]

@@ -57,7 +57,7 @@ class GroupedConstructor:
         """Of the learning rate and the weight decay, in mmengine's order of precedence."""
         is_norm, is_bias = isinstance(owner, _NORMS), name.endswith(".bias")
         is_dwconv = isinstance(owner, nn.Conv2d) and owner.in_channels == owner.groups
-        given = {"flat_decay_mult": 0.0} | self.paramwise
+        given: dict[str, Any] = {"flat_decay_mult": 0.0} | self.paramwise
         kinds = zip(_DECAYS, (is_norm, is_bias, is_dwconv, parameter.ndim <= 1))
         decay = next((given[kind] for kind, applies in kinds if applies and kind in given), 1.0)
         lr = given.get("backbone_lr_mult", 1.0) if "backbone" in name.split(".") else 1.0

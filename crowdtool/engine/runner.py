@@ -5,6 +5,7 @@ import copy
 import gc
 import logging
 import os
+import warnings
 from pathlib import Path
 from typing import Any
 
@@ -78,7 +79,10 @@ class CrowdRunner(Runner):
         if self.launcher == "pytorch" and self.device.type == "cpu" and not is_distributed():
             torch.distributed.init_process_group("gloo")
             atexit.register(_leave_group)
-        super().setup_env(env_cfg)
+        with warnings.catch_warnings():
+            # Workers are forked, to share the data. Python's own default is not the user's choice.
+            warnings.filterwarnings("ignore", ".* the previous setting `forkserver`")
+            super().setup_env(env_cfg)
 
     @staticmethod
     def build_dataloader(dataloader: Any, *args: Any, **options: Any) -> Any:

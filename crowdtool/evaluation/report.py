@@ -102,7 +102,7 @@ def _protocol(report: dict[str, Any]) -> dict[str, str]:
         "Test data": describe(data),
         "Label rule": data["label_rule"],
         "Images": f"Whole, {sizing}; padding adds to no total.",
-        **({"Inference": report["inference"]} if report["inference"] else {}),
+        **({"Inference": report["inference"]} if report.get("inference") else {}),
         **({"Views": data["views"]} if "views" in data else {}),
         "Empty frames": f"{report['empty_frames']}: in MAE and RMSE, but not in NAE or PP-MAE.",
         "Checkpoint": report["checkpoint"],

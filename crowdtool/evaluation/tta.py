@@ -85,7 +85,8 @@ def _merged_points(passes: Sequence[Columns], radius_px: float) -> Columns:
 
 def averaged(passes: Sequence[Prediction], radius_px: float) -> Prediction:
     """Totals, intervals and maps are the means of the passes'."""
-    first, merged = passes[0], {}
+    first = passes[0]
+    merged: dict[str, Any] = {}
     for name, value in vars(first).items():
         if value is not None and name not in first.columns:
             mean = np.mean([getattr(found, name) for found in passes], axis=0)
