@@ -167,6 +167,7 @@ def test_weather_and_hours_come_in_the_published_proportions():
         ("rig.ring=3", "Unknown recipe setting"),
         ("people=4000,5000", "no room"),
         ("bmi=30,30", "low end below"),
+        ("level=maybe", "True or False"),
         ("setups=courtyard", "need a rig"),
     ],
 )

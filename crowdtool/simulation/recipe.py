@@ -128,6 +128,7 @@ class Recipe:
             "skew is above 0, and places is not empty": self.skew > 0 and len(self.places) > 0,
             "unusual_share and clutter_share are from 0 to 1": 0 <= self.unusual_share <= 1
             and 0 <= self.clutter_share <= 1,
+            "level and fill are True or False": {self.level, self.fill} <= {True, False},
             "bmi has a low end below its high end": self.bmi is None or self.bmi[0] < self.bmi[1],
             "rooms have one camera, not a rig": not (self.rig and ROOMS.keys() & self.places),
             f"fill and the setups {', '.join(RIG_SETUPS)} need a rig": self.rig is not None

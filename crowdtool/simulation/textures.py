@@ -71,11 +71,11 @@ def _slabs(rng: Generator, across: int, down: int, stagger: float) -> Layers:
     joint = np.minimum(along % 1 / across, _Y * down % 1 / down) < rng.uniform(0.003, 0.009)
     share = rng.random((down, across))[rows, along.astype(int) % across] ** rng.uniform(1, 4)
     grain = 1 + rng.uniform(0.02, 0.08) * _noise(rng, rng.uniform(0.2, 1.2))
-    return grain * np.where(joint, rng.choice([0.45, 0.6, 0.75, 1.25]), 1), share
+    return grain * np.where(joint, rng.choice((0.45, 0.6, 0.75, 1.25)), 1), share
 
 
 def _windows(rng: Generator) -> Layers:
-    count, (width, height) = int(rng.choice([2, 4, 4])), rng.uniform(0.2, 0.48, 2)
+    count, (width, height) = int(rng.choice((2, 4, 4))), rng.uniform(0.2, 0.48, 2)
     x, y = abs(_X * count % 1 - 0.5), abs(_Y * count % 1 - 0.5)
     glass = (x < width) & (y < height) & (_X * count * rng.integers(1, 5) % 1 > 0.08)
     inside = 0.5 + _heap(rng, _colours(rng, 200, 0.3), (5, 40), 0.1)
@@ -89,7 +89,7 @@ def _poster(rng: Generator) -> Layers:
     canvas = (
         (_heap(rng, _colours(rng, 60, 0.9), (12, 120), 0.4) * 127).clip(0, 255).astype(np.uint8)
     )
-    for top in range(0, SIDE, height := int(rng.choice([32, 42, 64, 85]))):
+    for top in range(0, SIDE, height := int(rng.choice((32, 42, 64, 85)))):
         paper, ink = (_colours(rng, 2, 0.9) * 127).tolist()
         if rng.random() < 0.6:
             cv2.rectangle(canvas, (0, top, SIDE, height), paper, -1)
@@ -131,8 +131,8 @@ _PAINTERS: dict[Texture, Callable[[Generator], Layers]] = {
         1 + rng.uniform(0, 0.6) * (_heap(rng, _colours(rng, 300, 0.8), (6, 30), 1) - 0.9),
         1.0 * (_noise(rng, rng.uniform(1.8, 3)) > rng.uniform(0, 1)),
     ),
-    Texture.TILES: lambda rng: _slabs(rng, int(rng.choice([2, 4, 4])), 4, rng.choice([0, 0, 0.5])),
-    Texture.BRICKS: lambda rng: _slabs(rng, int(rng.choice([1, 6, 8])), 16, 0.5),
+    Texture.TILES: lambda rng: _slabs(rng, int(rng.choice((2, 4, 4))), 4, rng.choice((0, 0, 0.5))),
+    Texture.BRICKS: lambda rng: _slabs(rng, int(rng.choice((1, 6, 8))), 16, 0.5),
     Texture.FOLIAGE: _foliage,
     Texture.WINDOWS: _windows,
     Texture.POSTER: _poster,

@@ -84,7 +84,7 @@ _POSSIBLE_BMI = (12.0, 65.0)
 
 def unusual_population(population: Population, rng: Generator) -> Population:
     """One crowd that is far from `population`, in age, height or build."""
-    kind = rng.choice(list(_UNUSUAL), p=[odds for odds, *_ in _UNUSUAL.values()])
+    kind = rng.choice(tuple(_UNUSUAL), p=[odds for odds, *_ in _UNUSUAL.values()])
     bmi, taller, child_share = (rng.uniform(*limits) for limits in _UNUSUAL[kind][1:])
     spread = rng.uniform(0.05, 0.1 if bmi < 21 else 0.18)
     youngest, (grown, fed) = rng.uniform(2, 14), rng.uniform(-1, 1, 2) * (0.04, 0.12)

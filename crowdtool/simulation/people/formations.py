@@ -73,8 +73,8 @@ def _packed(
     spots_m = centre_m + _turned(offsets_m[np.argsort(apart)], yaw)
     spots_m = spots_m[ground.place.is_free(spots_m)]
     spots_m = spots_m[ground.contains(spots_m) & _away(spots_m, taken_m, 0.5)][:count]
-    yaws = yaw + rng.normal(0, 0.04 + slack * rng.choice([0.5, 3]), len(spots_m))
-    action = Action.PACKED if per_m2 > 2.5 else rng.choice([Action.STANDING, Action.WALKING])
+    yaws = yaw + rng.normal(0, 0.04 + slack * rng.choice((0.5, 3)), len(spots_m))
+    action = Action.PACKED if per_m2 > 2.5 else int(rng.choice((Action.STANDING, Action.WALKING)))
     return _rows(spots_m, yaws, action, 0)
 
 
@@ -95,7 +95,7 @@ def _parties(sizes: np.ndarray, spots_m: np.ndarray, rng: Generator) -> np.ndarr
     member, size = np.arange(len(party)) - (np.cumsum(sizes) - sizes)[party], sizes[party]
     walks = (rng.random(count) < rng.uniform(0.2, 0.95))[party]
     heading = (
-        np.pi * rng.integers(2, size=count) + rng.normal(0, rng.choice([0.25, 0.6, 3]), count)
+        np.pi * rng.integers(2, size=count) + rng.normal(0, rng.choice((0.25, 0.6, 3)), count)
     )[party]
     bearing = heading + 2 * np.pi * member / size
     abreast_m = _turned(np.column_stack([-0.8 * (member // 3), 0.6 * (member % 3)]), heading)

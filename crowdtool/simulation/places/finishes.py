@@ -1,6 +1,7 @@
 """Materials that scenery is made of."""
 
 import colorsys
+from typing import Any
 
 import numpy as np
 from numpy.random import Generator
@@ -12,7 +13,7 @@ _GREY = (0.5, 0.5, 0.5)  # under it, a texture shows its own colours
 
 
 def stone_colour(rng: Generator, low: float = 0.3, high: float = 0.8) -> np.ndarray:
-    warmth = rng.choice([-0.08, 0.03, 0.1, 0.2, 0.4]) * rng.uniform(0.5, 1.2)
+    warmth = rng.choice((-0.08, 0.03, 0.1, 0.2, 0.4)) * rng.uniform(0.5, 1.2)
     return rng.uniform(low, high) * (1 - warmth * np.array([0, rng.uniform(0.4, 1), 1]))
 
 
@@ -45,12 +46,12 @@ def wood(rng: Generator) -> np.ndarray:
 
 
 def stone(rng: Generator) -> np.ndarray:
-    texture = rng.choice([Texture.MOTTLED, Texture.TILES, Texture.BRICKS, Texture.PLAIN])
+    texture = rng.choice((Texture.MOTTLED, Texture.TILES, Texture.BRICKS, Texture.PLAIN))
     return material(rng, stone_colour(rng, 0.25, 0.9), texture, rng.uniform(1.2, 4))
 
 
 def fabric(rng: Generator) -> np.ndarray:
-    texture = rng.choice([Texture.FOLDS, Texture.FOLDS, Texture.STRIPES, Texture.PRINT])
+    texture = rng.choice((Texture.FOLDS, Texture.FOLDS, Texture.STRIPES, Texture.PRINT))
     return material(rng, any_colour(rng), texture, rng.uniform(0.5, 2.5), any_colour(rng))
 
 
@@ -61,7 +62,7 @@ def leaves(rng: Generator) -> np.ndarray:
 
 
 def poster(rng: Generator, period_m: float) -> np.ndarray:
-    return material(rng, _GREY, Texture.POSTER, period_m, gloss=0.3, glow=rng.choice([0, 0, 0.6]))
+    return material(rng, _GREY, Texture.POSTER, period_m, gloss=0.3, glow=rng.choice((0, 0, 0.6)))
 
 
 def goods(rng: Generator, glow: float = 0.0) -> np.ndarray:
@@ -78,9 +79,9 @@ def ground(rng: Generator, kind: str) -> np.ndarray:
     """ "tiles", "bricks", "polished", "concrete", "asphalt", "grass", "sand" or "water"."""
     colour, shade = stone_colour(rng, 0.3, 0.75), rng.uniform(0.8, 1.15)
     second = colour * rng.uniform(0.6, 1) if rng.random() < 0.75 else stone_colour(rng)
-    natural = {
+    natural: dict[str, tuple[tuple[float, ...], Any, float]] = {
         "asphalt": ((0.36, 0.36, 0.38), Texture.MOTTLED, 0.15),
-        "grass": ((0.36, 0.45, 0.2), rng.choice([Texture.MOTTLED, Texture.FOLIAGE]), 0.0),
+        "grass": ((0.36, 0.45, 0.2), rng.choice((Texture.MOTTLED, Texture.FOLIAGE)), 0.0),
         "sand": ((0.76, 0.68, 0.54), Texture.MOTTLED, 0.0),
         "water": ((0.25, 0.33, 0.36), Texture.STRANDS, 1.0),
     }

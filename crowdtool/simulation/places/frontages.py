@@ -59,7 +59,7 @@ def trees(rng: Generator) -> list[Mesh]:
 
 
 def wall(rng: Generator, height_m: float | None = None) -> list[Mesh]:
-    height_m = height_m or rng.choice([1.1, 2.5, 5])
+    height_m = height_m or rng.choice((1.1, 2.5, 5))
     solids = [solid("box", (UNIT_M, 0.4, height_m), (0, 0.2, 0), f.stone(rng))]
     for x in rng.uniform(-3, 3, rng.integers(3)):
         look = (f.poster(rng, 2), f.glass(rng), f.paint(rng))[rng.integers(3)]

@@ -31,7 +31,7 @@ def _balls(rng: Generator, bases_m: np.ndarray, size_m: float) -> Mesh:
     if rng.random() < 0.25:
         palette[0] = f.any_colour(rng)
     colours = rng.choice(palette, count) * rng.uniform(0.75, 1.25, (count, 1))
-    texture = rng.choice([Texture.PLAIN, Texture.MOTTLED, Texture.FOLIAGE, Texture.PRINT])
+    texture = rng.choice((Texture.PLAIN, Texture.MOTTLED, Texture.FOLIAGE, Texture.PRINT))
     looks = material(rng, colours, texture, 4 * size_m, gloss=rng.random())
     ball = solid("ball", size_m * rng.uniform(0.85, 1.15, 3), (0, 0, 0), np.zeros(10, np.float32))
     turns = yaw_matrices(rng.uniform(0, 7, count))
@@ -43,14 +43,14 @@ def produce(rng: Generator) -> Prop:
     size_m, count = np.exp(rng.uniform(np.log(0.05), np.log(0.26))), rng.integers(20, 140)
     radius_m, table_m = (
         size_m * np.sqrt(count) * rng.uniform(0.35, 0.7),
-        rng.choice([0.05, 0.4, 0.8]),
+        rng.choice((0.05, 0.4, 0.8)),
     )
     out, bearing = np.sqrt(rng.random(count)), rng.uniform(0, 2 * np.pi, count)
     piled_m = table_m + rng.uniform(0, 0.6) * radius_m * (1 - out)
     bases_m = np.c_[radius_m * out * np.cos(bearing), radius_m * out * np.sin(bearing), piled_m]
     look = (f.wood(rng), f.paint(rng), material(rng, (0.9, 0.87, 0.8)))[rng.integers(3)]
     width_m = 2 * radius_m + size_m
-    table = solid(rng.choice(["box", "cylinder"]), (width_m, width_m, table_m), (0, 0, 0), look)
+    table = solid(rng.choice(("box", "cylinder")), (width_m, width_m, table_m), (0, 0, 0), look)
     return Prop([table, _balls(rng, bases_m, size_m)], (width_m / 2,) * 2)
 
 

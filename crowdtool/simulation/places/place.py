@@ -76,7 +76,7 @@ def _floor(rng: Generator, kind: str, half_m: np.ndarray, profile_m: np.ndarray)
     sheets.append((along, across, finishes.ground(rng, rng.choice(grounds))))
     for _ in range(rng.integers(7)):
         size_m = np.exp(rng.uniform(-1.2, 2, 2))
-        size_m[rng.integers(2)] *= rng.choice([1, 100])
+        size_m[rng.integers(2)] *= rng.choice((1, 100))
         centre_m = rng.uniform(-1, 1, 2) * np.minimum(half_m, 20)
         x_m, y_m = np.clip([centre_m - size_m, centre_m + size_m], -half_m, half_m).T
         sheets.append((tuple(x_m), tuple(y_m), finishes.ground(rng, rng.choice(grounds))))
@@ -85,7 +85,7 @@ def _floor(rng: Generator, kind: str, half_m: np.ndarray, profile_m: np.ndarray)
     ]
     if "asphalt" in grounds:  # a crossing, or parking bays
         look, (step_m, stripe_m) = (
-            material(rng, (0.8, 0.8, rng.choice([0.3, 0.8]))),
+            material(rng, (0.8, 0.8, rng.choice((0.3, 0.8)))),
             ((1, 0.5), (2.5, 0.12))[rng.integers(2)],
         )
         x_m, y_m = rng.uniform(-10, 6), np.arange(-min(half_m[1], 15), min(half_m[1], 15), step_m)
@@ -154,7 +154,7 @@ def _furnish(
             continue
         prop, spots = PROPS[name](rng), []
         reach_m, lined_up = np.hypot(*prop.half_m), rng.random() < 0.5
-        row_m = rng.choice([-1, 1]) * rng.uniform(0.3, 0.95) * place.half_m[1]
+        row_m = rng.choice((-1, 1)) * rng.uniform(0.3, 0.95) * place.half_m[1]
         # More of them stand near the origin, where cameras aim.
         for x, y, yaw in rng.triangular(-1, 0, 1, (wanted, 3)) * (*place.half_m, 4 * np.pi):
             y, yaw = (row_m, np.pi * (row_m < 0)) if lined_up else (y, yaw)

@@ -48,7 +48,7 @@ def tree(rng: Generator) -> Prop:
 
 
 def bush(rng: Generator) -> Prop:
-    width_m, pot_m = rng.uniform(0.5, 2.2), rng.choice([0.02, 0.5])
+    width_m, pot_m = rng.uniform(0.5, 2.2), rng.choice((0.02, 0.5))
     centres_m = rng.normal((0, 0, 0.45), 0.13, (3, 3)) * width_m + (0, 0, pot_m)
     pot = solid("cylinder", (0.7 * width_m, 0.7 * width_m, pot_m), (0, 0, 0), f.stone(rng), 1.2)
     return Prop([pot, *_foliage(rng, centres_m, width_m, f.leaves(rng))], (0.6 * width_m,) * 2)
@@ -88,7 +88,7 @@ def bollards(rng: Generator) -> Prop:
 
 def bin_(rng: Generator) -> Prop:
     shape, width_m, height_m = (
-        rng.choice(["box", "cylinder"]),
+        rng.choice(("box", "cylinder")),
         rng.uniform(0.35, 0.7),
         rng.uniform(0.7, 1.2),
     )
@@ -104,7 +104,7 @@ def heap(rng: Generator) -> Prop:
     solids, level_m = [], 0.0
     for _ in range(rng.integers(2, 8)):
         size_m, look = rng.uniform(0.15, 0.6, 3), (f.fabric, f.paint, f.dark)[rng.integers(3)](rng)
-        shape = rng.choice(["box", "ball", "cylinder"])
+        shape = rng.choice(("box", "ball", "cylinder"))
         solids.append(solid(shape, size_m, (*rng.uniform(-0.22, 0.22, 2), level_m), look))
         level_m += size_m[2] * rng.uniform(0, 0.9)
     return Prop(solids, (0.45, 0.45))
@@ -161,7 +161,7 @@ def sign(rng: Generator) -> Prop:
     width_m, height_m, lift_m = (
         rng.uniform(0.4, 1.4),
         rng.uniform(0.5, 1.8),
-        rng.choice([0.1, 0.9, 2.1]),
+        rng.choice((0.1, 0.9, 2.1)),
     )
     board = solid(
         "box", (width_m, 0.08, height_m), (0, 0, lift_m), f.poster(rng, rng.uniform(0.8, 2))
@@ -177,7 +177,7 @@ def tripod(rng: Generator) -> Prop:
 
 def railing(rng: Generator, length_m: float | None = None) -> Prop:
     length_m, look, height_m = length_m or rng.uniform(2, 8), f.metal(rng), rng.uniform(0.9, 1.3)
-    along_m = np.arange(-length_m / 2, length_m / 2, rng.choice([0.16, 0.5, 1.2]))
+    along_m = np.arange(-length_m / 2, length_m / 2, rng.choice((0.16, 0.5, 1.2)))
     post = solid("box", (0.035, 0.035, height_m), (0, 0, 0), look)
     solids = [copies(post, yaw_matrices(0 * along_m), np.outer(along_m, (1, 0, 0)))]
     levels_m = np.linspace(height_m, 0.15, rng.integers(2, 6))
@@ -193,7 +193,7 @@ def column(rng: Generator) -> Prop:
         (f.stone(rng), f.poster(rng, 2), f.goods(rng))[rng.integers(3)],
     )
     shaft = solid(
-        rng.choice(["box", "cylinder"]), (width_m, width_m, rng.uniform(3, 9)), (0, 0, 0), look
+        rng.choice(("box", "cylinder")), (width_m, width_m, rng.uniform(3, 9)), (0, 0, 0), look
     )
     return Prop([shaft], (width_m / 2,) * 2)
 
@@ -203,9 +203,9 @@ def stall(rng: Generator) -> Prop:
     solids = [
         solid(
             "box",
-            (length_m, 1.6, rng.choice([0.9, 2.1])),
+            (length_m, 1.6, rng.choice((0.9, 2.1))),
             (0, 0, 0),
-            f.goods(rng, rng.choice([0, 0.4])),
+            f.goods(rng, rng.choice((0, 0.4))),
         )
     ]
     solids += [
@@ -269,7 +269,7 @@ def bus(rng: Generator, length_m: float | None = None) -> Prop:
 
 def cycle(rng: Generator) -> Prop:
     """A bicycle, a scooter or a pram."""
-    look, thick_m, black = f.paint(rng, 0.7), rng.choice([0.04, 0.25]), f.dark(rng)
+    look, thick_m, black = f.paint(rng, 0.7), rng.choice((0.04, 0.25)), f.dark(rng)
     frame = [
         ((-0.5, 0, 0.3), (-0.2, 0, 0.85)),
         ((-0.2, 0, 0.4), (0.4, 0, 0.8)),
@@ -288,7 +288,7 @@ def cycle(rng: Generator) -> Prop:
 def litter(rng: Generator) -> Prop:
     """Drain covers, stains and rubbish, which people walk over."""
     cover = solid(
-        rng.choice(["box", "cylinder"]),
+        rng.choice(("box", "cylinder")),
         (*[rng.uniform(0.3, 0.9)] * 2, 0.02),
         (0, 0, 0),
         f.ground(rng, "bricks"),

@@ -29,7 +29,7 @@ def as_recorded(image: np.ndarray, rng: Generator) -> np.ndarray:
         if rng.random() < 0.3:
             text = "{:02}-{:02}-20{:02} {:02}:{:02}:{:02}".format(*rng.integers(1, _CLOCK_ENDS))
             at = int(rng.uniform(0.02, 0.55) * width), int(rng.normal(band, 0.01) * height)
-            scale, ink = rng.uniform(0.7, 1.3) * height / 800, (rng.choice([20, 245, 245]),) * 3
-            font, ink = cv2.FONT_HERSHEY_SIMPLEX, tuple(map(int, ink))
+            font, scale = cv2.FONT_HERSHEY_SIMPLEX, rng.uniform(0.7, 1.3) * height / 800
+            ink = (int(rng.choice((20, 245, 245))),) * 3
             cv2.putText(image, text, at, font, scale, ink, 1 + height // 400, cv2.LINE_AA)
     return image

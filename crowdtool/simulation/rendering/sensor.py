@@ -23,9 +23,9 @@ class Sensor(NamedTuple):
     @classmethod
     def sample(cls, rng: Generator) -> "Sensor":
         return cls(
-            rng.choice([0, 0.25, 1]) * rng.uniform(-0.08, 0.01),
+            rng.choice((0, 0.25, 1)) * rng.uniform(-0.08, 0.01),
             0.3 + 0.9 * rng.random() ** 3,
-            rng.choice([0, 1]) * rng.uniform(0, 1.2),
+            rng.choice((0, 1)) * rng.uniform(0, 1.2),
             rng.uniform(0.7, 1.25),
             tuple(np.exp(rng.normal(0, (0.035, 0.012, 0.04)))),
             rng.uniform(-0.1, 0.55),

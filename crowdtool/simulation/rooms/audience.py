@@ -23,7 +23,7 @@ _SEAT_M2 = 0.6
 def room_camera(place: Place, size: tuple[int, int], rng: Generator) -> Camera:
     """A camera under the ceiling at the front or the back, or a photographer's."""
     mounted, end = rng.random() < 0.68, rng.choice([-1, 1], p=(0.8, 0.2))
-    across = rng.choice([-1, 1]) * rng.random() ** 0.5
+    across = rng.choice((-1, 1)) * rng.random() ** 0.5
     along = 1.0 if mounted or end > 0 else rng.uniform(0.55, 1)
     foot_m = (place.half_m - 0.3) * (across, end * along)
     height_m = rng.uniform(2.4, HEADROOM_M - 0.2) if mounted else rng.uniform(1.25, 2.1)

@@ -26,7 +26,7 @@ def pale(rng: Generator, glow: float = 0.0) -> np.ndarray:
 def chair(rng: Generator, look: np.ndarray, high: bool) -> Mesh:
     """Its back is square, slatted or rounded, and a `high` one may have a headrest."""
     top_m, width_m = rng.uniform(0.8, 1.02) + 0.1 * high, rng.uniform(0.4, 0.52)
-    frame, style, deep_m = f.metal(rng), rng.choice([0, 0, 1, 2, 2]), 0.1 if high else 0.04
+    frame, style, deep_m = f.metal(rng), rng.choice((0, 0, 1, 2, 2)), 0.1 if high else 0.04
     solids = [solid("box", (0.42, width_m, 0.05), (0.02, 0, SEAT_M - 0.05), look)]
     solids += [
         solid("box", (0.03, 0.03, tall_m), (x, y * width_m, 0), frame)

@@ -51,10 +51,10 @@ def _wall(rng: Generator, length_m: float, style: str, sill_m: float) -> list[Me
     def panel(size_m: tuple, x_m: float, z_m: float, look: np.ndarray, out_m: float = 0.04) -> Mesh:
         return solid("box", (size_m[0], 2 * out_m, size_m[1]), (x_m, 0, z_m), look)
 
-    pieces = [panel((length_m, rng.choice([0.12, 1.1])), 0, 0, f.stone(rng), 0.01)]
+    pieces = [panel((length_m, rng.choice((0.12, 1.1))), 0, 0, f.stone(rng), 0.01)]
     if style == "windows":
         bars, curtain, tall_m = f.metal(rng), f.fabric(rng), rng.uniform(1.4, 2.2)
-        texture, glow = rng.choice([Texture.FOLIAGE, Texture.GOODS]), rng.choice([0, 0.6, 2, 4])
+        texture, glow = rng.choice((Texture.FOLIAGE, Texture.GOODS)), rng.choice((0, 0.6, 2, 4))
         view = material(
             rng, np.array([0.8, 0.85, 0.8]) * (0.9 if glow else 0.2), texture, 5, glow=glow
         )
@@ -87,7 +87,7 @@ def _wall(rng: Generator, length_m: float, style: str, sill_m: float) -> list[Me
 def _shell(rng: Generator, half_m: np.ndarray, profile_m: np.ndarray) -> list[Mesh]:
     """The floor, the walls, and the ceiling with its lights."""
     rise_m, (x_m, y_m) = profile_m[-1, 1], half_m
-    look = f.ground(rng, rng.choice(["polished", "tiles", "concrete"]))
+    look = f.ground(rng, rng.choice(("polished", "tiles", "concrete")))
     walls = furniture.pale(rng, 0.15) if rng.random() < 0.88 else furniture.veneer(rng)
     box = solid("box", (*2 * half_m, rise_m + HEADROOM_M + 1), (0, 0, -1), walls)
     pieces = [
