@@ -25,9 +25,13 @@ def assert_apart(crowd):
     """No vertex of one body lies within the outline, seen from above, of another."""
     flat, at = crowd.bodies.vertices_m[..., :2].astype(float), crowd.facts["position_m"][:, :2]
     sides = [ConvexHull(points).equations for points in flat]
+    low, high = flat.min(1), flat.max(1)
     for i, j in KDTree(at).query_pairs(1.8):
+        if (low[i] > high[j]).any() or (low[j] > high[i]).any():
+            continue
         for a, b in ((i, j), (j, i)):
-            assert (flat[a] @ sides[b][:, :2].T + sides[b][:, 2]).max(1).min() > -1e-4
+            near = flat[a][((flat[a] >= low[b]) & (flat[a] <= high[b])).all(1)]
+            assert ((near @ sides[b][:, :2].T + sides[b][:, 2]).max(1) > -1e-4).all()
 
 
 @pytest.mark.parametrize("scene", range(len(KINDS)), ids=KINDS)
