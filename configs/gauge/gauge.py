@@ -33,6 +33,12 @@ _first = dict(
     no_people=[dict(_crop, min_zoom=0.8, max_zoom=2.5)],
 )
 _names = {name: name.replace("zoomed", "part_b") for name in _first}
+_sets = dict(source=source, halls=halls, part_a=part_a, part_b=part_b, brt=brt, no_people=no_people)
+uses = dict(
+    train={name: [own] for name, own in _names.items()},
+    val={name: [name] for name in _sets},
+    test=["part_b"],
+)
 
 train_dataloader = dict(
     batch_size=96,
@@ -43,7 +49,7 @@ train_dataloader = dict(
         type="Mixed",
         parts={
             name: dict(
-                uses=[_names[name]],
+                _sets[_names[name]],
                 split="train",
                 cache_mb=16000,
                 preload=True,
@@ -56,12 +62,10 @@ train_dataloader = dict(
 )
 val_dataloader = dict(
     sampler=dict(type="DefaultSampler", shuffle=False),
-    dataset=dict(
-        type="Mixed", parts={name: dict(uses=[name], split="val") for name in _names.values()}
-    ),
+    dataset=dict(type="Mixed", parts={name: dict(own, split="val") for name, own in _sets.items()}),
 )
 test_dataloader = dict(
-    sampler=dict(type="DefaultSampler", shuffle=False), dataset=dict(uses=["part_b"], split="test")
+    sampler=dict(type="DefaultSampler", shuffle=False), dataset=dict(part_b, split="test")
 )
 val_evaluator = [dict(type="CountMetric")]
 test_evaluator = [dict(type="CountMetric"), dict(type="LocalizationMetric")]

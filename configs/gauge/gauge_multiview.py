@@ -36,13 +36,14 @@ _each_view = [
         worst=0.4,
     ),
 ]
+uses = dict(train=["source"], val=["source"], test=["source"])
 train_dataloader = dict(
     batch_size=12,
     num_workers=14,
     collate_fn=dict(type="crowdtool.shared_collate"),
     sampler=dict(type="SeededSampler", epoch_size=2000 * 12),
     dataset=dict(
-        uses=["source"],
+        source,
         split="train",
         views=(1, 4),
         pipeline=[
@@ -54,8 +55,8 @@ train_dataloader = dict(
     ),
 )
 _in_order = dict(type="DefaultSampler", shuffle=False)
-val_dataloader = dict(sampler=_in_order, dataset=dict(uses=["source"], split="val", views=(1, 4)))
-test_dataloader = dict(sampler=_in_order, dataset=dict(uses=["source"], split="test", views=4))
+val_dataloader = dict(sampler=_in_order, dataset=dict(source, split="val", views=(1, 4)))
+test_dataloader = dict(sampler=_in_order, dataset=dict(source, split="test", views=4))
 val_evaluator = test_evaluator = [
     dict(type="GroundMetric", radius_m=0.5),
     dict(type="CountMetric"),
