@@ -53,7 +53,7 @@ def test_markers_mirror_each_other(body):
     markers = dict(zip(body.markers, posed.markers_m[0]))
     for name in filter(lambda name: name.startswith("left"), markers):
         mirrored = markers[name.replace("left", "right")] * torch.tensor([-1, 1, 1])
-        assert markers[name][0] > 0 and (markers[name] - mirrored).norm() < 0.04, name
+        assert markers[name][0] > 0 and (markers[name] - mirrored).norm() < 1e-4, name
 
 
 def test_shapes_have_the_height_and_mass_asked_for(body, betas):

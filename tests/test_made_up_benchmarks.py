@@ -14,9 +14,12 @@ from crowdtool.datasets import (
     JHU,
     PETS2009,
     QNRF,
+    BeijingBRT,
     CrowdHuman,
     Mall,
     MultiviewX,
+    NoPeople,
+    SCUTHead,
     ShanghaiTech,
     Terrace,
     Wildtrack,
@@ -190,3 +193,31 @@ def test_pets(tmp_path):
     with pytest.raises(InputError, match="refused"):
         PETS2009(data_root=tmp_path, split="test")
     assert not (tmp_path / "ran").exists()
+
+
+def test_beijing_brts_splits_share_no_image(tmp_path):
+    (tmp_path / "train/ground_truth").mkdir(parents=True)
+    for k in range(1, 11):
+        picture(tmp_path / f"train/frame/{k:02}.jpg")
+        savemat(tmp_path / f"train/ground_truth/{k:02}.mat", {"loc": heads(k)})
+    train, val, test = (BeijingBRT(data_root=tmp_path, split=split) for split in SPLITS)
+    counts = [[sample.labels.count for sample in split] for split in (train, val, test)]
+    assert counts == [[1, 2, 5, 6, 7, 9, 10], [8], [3, 4]]
+    np.testing.assert_array_equal(val[0].labels.head_px, heads(8))
+
+
+def test_scut_heads_are_the_centres_of_boxes(tmp_path):
+    picture(tmp_path / "JPEGImages/a.jpg")
+    box = "<bndbox><xmin>2</xmin><ymin>10</ymin><xmax>8</xmax><ymax>20</ymax></bndbox>"
+    write(tmp_path / "Annotations/a.xml", f"<annotation><object>{box}</object></annotation>")
+    [sample] = SCUTHead(data_root=tmp_path, split="test")
+    assert sample.labels.head_px.tolist() == [[5, 15]]
+    with pytest.raises(InputError, match="split"):
+        SCUTHead(data_root=tmp_path, split="train")
+
+
+def test_photographs_without_people_need_no_labels(tmp_path):
+    for name in (*(f"train/{k}.jpg" for k in range(10)), "val/a.png", "val/b.jpg"):
+        picture(tmp_path / name)
+    splits = [NoPeople(data_root=tmp_path, split=split) for split in SPLITS]
+    assert [len(split) for split in splits] == [9, 1, 2] and splits[2][0].labels.count == 0

@@ -27,9 +27,11 @@ def by_hand(features, grid, valid, weights, reduce):
 
 
 @pytest.mark.parametrize("reduce", ["max", "mean", "sum", "stack"])
-@pytest.mark.parametrize(("views", "channels"), [(1, 1), (3, 5), (4, 70)])
-def test_values_and_gradients_match_grid_sample(on_backend, reduce, views, channels):
-    arguments = inputs(channels, views, channels)
+@pytest.mark.parametrize(
+    ("views", "channels", "cells"), [(1, 1, (6, 7)), (3, 5, (6, 7)), (2, 70, (3, 6))]
+)
+def test_values_and_gradients_match_grid_sample(on_backend, reduce, views, channels, cells):
+    arguments = inputs(channels, views, channels, cells)
     ours, expected = on_backend(project_views, *arguments, reduce), by_hand(*arguments, reduce)
     torch.testing.assert_close(ours, expected, atol=1e-4, rtol=1e-4)
     probe, leaves = torch.randn(expected.shape), (arguments[0], arguments[3])

@@ -252,5 +252,5 @@ def test_simulated_rigs_agree_with_their_pixels(tiny_rigs):
                         on_person.append(
                             mask[int(person["pixel"][0]), int(person["pixel"][1])] == row + 1
                         )
-    assert len(on_person) > 50 and np.mean(on_person) > 0.9
+    assert len(on_person) > 50 and np.mean(on_person) > 0.97
     assert sum(map(len, people)) == len(set.union(*people))

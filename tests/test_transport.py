@@ -25,6 +25,10 @@ def with_gradient(function, density, *args, **options):
     return loss.item(), torch.autograd.grad(2 * loss, density)[0] / 2
 
 
+def relative_error(found, expected):
+    return float((found - expected).norm() / expected.norm())
+
+
 def golden_case(golden, name):
     case = golden("synmvcrowd_ot")["cases"][name]
     density = torch.tensor(case["inputs"]["density"], dtype=torch.float64)
@@ -49,9 +53,7 @@ def test_every_backend_is_near_the_official_code_in_float32(golden, on_backend, 
         lambda d: on_backend(unbalanced_ot_loss, d, points, unit=unit), density.float()
     )
     assert loss == pytest.approx(expected["loss"], rel=3e-3)
-    assert (
-        torch.cosine_similarity(grad.flatten(), torch.tensor(expected["grad"]).flatten(), 0) > 0.999
-    )
+    assert relative_error(grad, torch.tensor(expected["grad"])) < 2e-3
 
 
 @pytest.mark.parametrize("backend", ["reference", "cpu"])
@@ -97,7 +99,7 @@ def test_the_fast_loss_is_near_float64(kind, side, people, unit):
         unbalanced_ot_loss, density.double(), points, unit=unit, backend="reference"
     )
     assert loss == pytest.approx(exact, rel=2e-3)
-    assert torch.cosine_similarity(grad.flatten(), exact_grad.flatten(), 0) > 0.998
+    assert relative_error(grad, exact_grad) < 1e-3
 
 
 @pytest.mark.parametrize("people", [0, 1, 5000])
