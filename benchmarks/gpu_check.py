@@ -210,7 +210,7 @@ def check_zoo(device, timed):
     rigs = RenderedRigs("rig_tiny", split="train", min_side_m=0, cell_m=0.8)
     rig, image = rigs[0], max(images, key=lambda sample: sample.labels.count)
     names = FAMILIES["counting"] + FAMILIES["volume"] + FAMILIES["rigs"]
-    for name in names if timed else names[::20]:
+    for name, *_ in names if timed else names[::20]:
         model = MODELS.build(load_config(name).model).to(device)
         batch = [replace(rig, views=rig.views[:5]) if hasattr(model, "fusion") else image]
         with torch.autocast(device, torch.bfloat16):

@@ -203,7 +203,7 @@ def test_a_bad_file_is_reported_and_the_rest_go_on(crowd, tmp_path, capsys, monk
     assert "does not exist" in cli_error("predict", "y.jpg")
     assert "Did you mean 'gauge'" in cli_error("predict", "z.jpg", "--model", "guage")
     assert "for rigs" in cli_error("predict", "z.jpg", "--model", "gauge-multiview")
-    with pytest.warns(UserWarning, match="Skipped"):
+    with pytest.warns(UserWarning, match="skipped"):
         assert (
             len(CrowdInferencer()(shutil.copytree(".", "../copy", ignore=lambda *_: ["out"]))) == 2
         )

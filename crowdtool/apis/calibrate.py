@@ -129,7 +129,10 @@ def calibrate(
     lens: str | None = None,
     aspect: float | None = None,
 ) -> Fit:
-    """Writes `out` and, beside it, the picture with the floor drawn in. See `fit_camera`."""
+    """Fit a camera to a table of marks on the floor, and save it as a camera file.
+
+    Writes `out` and, beside it, the picture with the floor drawn in. See `fit_camera`.
+    """
     if not all(value is None or 0 < value < 1e6 for value in (height_m, focal_px)):
         raise InputError("The camera's height and its focal length must be above 0.")
     still, (pixels, points_m) = Still.read(picture), read_points(points)
@@ -155,7 +158,10 @@ def import_calibration(
     unit: str | None = None,
     lens: str | None = None,
 ) -> Camera:
-    """`kind` is "tsai" or "opencv". The camera file names those files, which must stay."""
+    """Make a camera file from another program's calibration.
+
+    `kind` is "tsai" or "opencv". The camera file names those files, which must stay.
+    """
     still, options = Still.read(picture), {"unit": unit, "lens": lens}
     fields: dict[str, Any] = {kind: str(files[0])}
     if kind == "opencv":

@@ -46,7 +46,10 @@ def finetune(
     steps: int = 300,
     overrides: dict[str, Any] | None = None,
 ) -> Outcome:
-    """Train in `out`, and write `out`/weights.safetensors unless it is worse than `model`."""
+    """Fine-tune Gauge on a folder of images whose heads are clicked.
+
+    Train in `out`, and write `out`/weights.safetensors unless it is worse than `model`.
+    """
     start, weights = read_weights(model), out / "weights.safetensors"
     if not _is_gauge(start.about["model"]) or steps < 1:
         raise InputError("Fine-tuning needs a single-image Gauge model, and at least one step.")

@@ -9,7 +9,7 @@ import numpy as np
 
 from crowdtool.apis import runtimes
 from crowdtool.apis.results import Result
-from crowdtool.apis.sources import Instant, OnError, instants, rig_file
+from crowdtool.apis.sources import Instant, OnError, instants, rig_file, what_became_of
 from crowdtool.errors import InputError, check_choice
 from crowdtool.geometry import Camera
 from crowdtool.io.files import reading
@@ -19,7 +19,7 @@ from crowdtool.structures import Prediction, RigSample, Sample
 
 
 def _warn(error: InputError) -> None:
-    warnings.warn(f"Skipped {error}", stacklevel=2)
+    warnings.warn(what_became_of(error), stacklevel=2)
 
 
 def _refuse_ground_out_of_frame(rig: RigSample) -> None:
@@ -39,7 +39,9 @@ def _camera_of(camera: str | Path | Camera | None) -> Camera | None:
 
 
 class CrowdInferencer:
-    """Call it on a path, an RGB array, a PIL image or a list of them, for a list of `Result`s.
+    """Counts, locates and weighs the people in images, videos and rigs.
+
+    Call it on a path, an RGB array, a PIL image or a list of them, for a list of `Result`s.
 
     Args:
         model: "gauge", "gauge-multiview", a file from `crowdtool export`, or a checkpoint.

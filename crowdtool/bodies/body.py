@@ -32,7 +32,9 @@ def rotation_matrices(axis_angle: Tensor) -> Tensor:
 
 
 class Body(nn.Module):
-    """Axes are SMPL's: x to the body's left, y up, z forward. The zero pose is a T.
+    """A model of the human body, from shape and pose to a mesh, keypoints and volumes.
+
+    Axes are SMPL's: x to the body's left, y up, z forward. The zero pose is a T.
 
     Args:
         vertex_basis: (1 + K, V, 3) the rest template, then one displacement per shape coefficient.

@@ -47,7 +47,10 @@ class Subjects(NamedTuple):
 
 @dataclass(frozen=True)
 class Population:
-    """Adults, and `child_share` children. Ages are ranges, in years."""
+    """A distribution of people's sex, age, height and mass.
+
+    Adults, and `child_share` children. Ages are ranges, in years.
+    """
 
     men: LogNormal
     women: LogNormal

@@ -20,7 +20,9 @@ from crowdtool.structures import CrowdSample
 
 
 class CrowdDataset(Dataset[Any], ABC):
-    """Readers derive from `ImageDataset` or `RigDataset`.
+    """What all datasets share: splits, resizing, caching and the pipeline.
+
+    Readers derive from `ImageDataset` or `RigDataset`.
 
     Args:
         data_root: the dataset's folder.

@@ -19,7 +19,9 @@ from crowdtool.structures import CrowdSample, People
 
 
 class ImageDataset(CrowdDataset):
-    """A reader's frames are its image files, and it parses one frame's labels.
+    """The base of readers of single images.
+
+    A reader's frames are its image files, and it parses one frame's labels.
 
     Args:
         preload: fill the cache at once, on every core, so that forked workers share one copy.

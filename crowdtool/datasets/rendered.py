@@ -74,6 +74,8 @@ def _view(recipe: Any, seed: int, which: Any, index: int) -> tuple[Any, Any]:
 
 @DATASETS.register_module()
 class RenderedImages(_Renderer, AnthroposV):
+    """Simulated single images that are rendered on demand, and never stored."""
+
     def list_frames(self) -> list[Path]:
         from crowdtool.simulation.writers import AnthroposWriter
 
@@ -92,6 +94,8 @@ class RenderedImages(_Renderer, AnthroposV):
 
 @DATASETS.register_module()
 class RenderedRigs(_Renderer, SynMVCrowd):
+    """Simulated rigs that are rendered on demand, and never stored."""
+
     def list_frames(self) -> list[Path]:
         from crowdtool.simulation.writers import SynMVCrowdWriter
 

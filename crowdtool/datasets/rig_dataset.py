@@ -32,7 +32,9 @@ class ViewLabels(NamedTuple):
 
 
 class RigDataset(CrowdDataset):
-    """A reader lists its frames and their views, and parses one view's labels.
+    """The base of readers of several calibrated views.
+
+    A reader lists its frames and their views, and parses one view's labels.
 
     Args:
         views: how many to draw for a sample, or (fewest, most). None takes all, in order.

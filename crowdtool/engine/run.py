@@ -41,7 +41,10 @@ def train(
     amp: bool = False,
     tensorboard: bool = False,
 ) -> CrowdRunner:
-    """`resume` is a checkpoint, or True for the work folder's last.pth if there is one."""
+    """Train the model of a config, and write its checkpoints into the work folder.
+
+    `resume` is a checkpoint, or True for the work folder's last.pth if there is one.
+    """
     config, wanted = copy.deepcopy(config), resume or config.get("resume")
     checkpoint = _resumed_checkpoint(config, resume)
     config.resume, config.load_from = bool(checkpoint), checkpoint or config.get("load_from")

@@ -16,7 +16,9 @@ from scipy.spatial import KDTree
 def match_points(
     truth: np.ndarray, predicted: np.ndarray, radii: Sequence[float | np.ndarray]
 ) -> np.ndarray:
-    """(R, N): for each radius, which of N true points a largest possible matching pairs up.
+    """Pair predicted points with true ones, one to one.
+
+    (R, N): for each radius, which of N true points a largest possible matching pairs up.
 
     A prediction may pair with a true point at most that radius away. A radius is one number,
     or one for each true point.

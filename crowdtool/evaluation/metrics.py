@@ -17,7 +17,10 @@ Frame = dict[str, Any]
 
 
 class FrameMetric(BaseMetric):
-    """Keeps the last evaluation's `frames`, which reports split by crowd size."""
+    """The base of metrics that measure each frame, and then summarize all of them.
+
+    Keeps the last evaluation's `frames`, which reports split by crowd size.
+    """
 
     default_prefix: str
     title: str  # heads the metric's table
@@ -136,6 +139,8 @@ class PersonVolumeMetric(VolumeMetric):
 
 @METRICS.register_module()
 class CountMetric(FrameMetric):
+    """The errors of the count of people."""
+
     default_prefix = "count"
     title = "Count (people)"
 

@@ -38,7 +38,10 @@ def detection_scores(hits: int, predicted: int, true: int) -> Scores:
 
 
 def ground_scores(hits: int, closeness: float, predicted: int, true: int) -> Scores:
-    """In percent, from pooled totals. `closeness` sums 1 - distance / radius over the hits."""
+    """MODA, MODP, precision, recall and F1 of positions on the ground.
+
+    In percent, from pooled totals. `closeness` sums 1 - distance / radius over the hits.
+    """
     scores: Scores = {
         "moda": (2 * hits - predicted) / true if true else None,
         "modp": closeness / hits if hits else None,

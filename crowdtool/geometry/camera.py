@@ -20,7 +20,10 @@ def _affine(matrix: np.ndarray, points: Any, shift: np.ndarray) -> Any:
 
 @dataclass(frozen=True, eq=False)
 class Camera:
-    """Camera axes are x right, y down, z forward; pixel centres lie at +0.5."""
+    """A calibrated camera, which maps points of the world to pixels.
+
+    Camera axes are x right, y down, z forward; pixel centres lie at +0.5.
+    """
 
     size: tuple[int, int]  # height, width
     intrinsics: np.ndarray  # (3, 3)

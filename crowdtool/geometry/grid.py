@@ -13,7 +13,10 @@ MAX_GROUND_CELLS = 25_000_000
 
 @dataclass(frozen=True, eq=False)
 class Grid:
-    """Cell (row, col) has its centre at origin + (col + 0.5, row + 0.5) * cell."""
+    """The square cells of a map, on an image or on the ground.
+
+    Cell (row, col) has its centre at origin + (col + 0.5, row + 0.5) * cell.
+    """
 
     extent: tuple[float, float]  # height and width of the area covered, in `unit`
     cell: float = 1.0

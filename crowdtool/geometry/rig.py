@@ -17,6 +17,7 @@ class Rig(NamedTuple):
 
 
 def read_rig(path: Path, cell_m: float = 0.1) -> Rig:
+    """Read and check a rig file. Its ground gets cells of side `cell_m`."""
     # Imported here, so that predicting on one image does not wait for pydantic.
     from crowdtool.geometry.camera_file import RigFile, camera_from
     from crowdtool.io.schemas import checked

@@ -188,7 +188,10 @@ def as_rgb(image: Any) -> np.ndarray:
 
 
 def read_image(path: Path, upright: bool = False) -> np.ndarray:
-    """The stored pixels, as benchmark labels expect; or `upright`, turned as EXIF says."""
+    """Read an image file as (H, W, 3) RGB bytes.
+
+    The stored pixels, as benchmark labels expect; or `upright`, turned as EXIF says.
+    """
     with _opened(path) as image:
         # Before the EXIF, since looking for that may load the pixels and clear the tiles.
         deep = image.mode in ("RGB", "RGBA") and _is_16_bit(image)

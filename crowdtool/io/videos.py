@@ -176,7 +176,10 @@ def _packets(
 def video_frames(
     path: Path, wanted: Callable[[int, float], bool]
 ) -> Iterator[tuple[int, float, np.ndarray]]:
-    """The number, from 0, the time in seconds and the picture of each frame that is `wanted`."""
+    """Read the frames of a video file, in order.
+
+    The number, from 0, the time in seconds and the picture of each frame that is `wanted`.
+    """
     for number, frame in enumerate(decoded_frames(path)):
         if frame.whole and wanted(number, frame.time_s):
             yield number, frame.time_s, frame.picture()

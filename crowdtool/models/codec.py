@@ -18,7 +18,9 @@ from crowdtool.structures import QUANTITIES, GroundPeople, People, Prediction
 
 @MODELS.register_module()
 class DensityCodec:
-    """Maps that hold people or litres per cell.
+    """Draws labelled points as density maps, and reads such maps as predictions.
+
+    Maps that hold people or litres per cell.
 
     Args:
         quantity: "count" puts 1 on each head, "head_volume" a person's litres on the head, and

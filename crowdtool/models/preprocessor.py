@@ -26,7 +26,7 @@ class ImagePreprocessor(BaseDataPreprocessor):
 
     def forward(self, data: Sequence[Sample], training: bool = False) -> dict[str, Any]:
         views = [view for sample in data for view in views_of(sample)]
-        largest = np.max([view.size for view in views], axis=0)
+        largest = np.array([view.size for view in views]).max(0)
         height, width = (largest + -largest % self.pad_multiple).tolist()
         pinned = self.device.type == "cuda"
         batch = torch.zeros(len(views), height, width, 3, dtype=torch.uint8, pin_memory=pinned)

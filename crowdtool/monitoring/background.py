@@ -3,6 +3,7 @@
 Pictures are RGB floats at the scale of `clarity`, and masks are (H, W) booleans.
 """
 
+import math
 from typing import NamedTuple
 
 import cv2
@@ -116,7 +117,7 @@ class Background:
         shift_px, strength = cv2.phaseCorrelate(
             *(np.tanh(_texture(x) / 4) * usable for x in (picture, self.reference))
         )
-        if strength < 0.1 or not 0.4 < np.hypot(*shift_px) < _SWAY_PX:
+        if strength < 0.1 or not 0.4 < math.hypot(*shift_px) < _SWAY_PX:
             return picture
         move = np.column_stack([np.eye(2), shift_px])
         return cv2.warpAffine(picture, move, people.shape[::-1], borderMode=cv2.BORDER_REPLICATE)

@@ -37,6 +37,8 @@ _DAMAGED = Fault(DEAD, "This part of its recording is damaged.")
 
 
 class Moment(NamedTuple):
+    """One picture from each camera of a site, or the fault that it has instead."""
+
     time_s: float  # into the recording, or since monitoring began
     pictures: dict[str, np.ndarray | str]  # by camera: its RGB picture, or why there is none
     causes: Mapping[str, str] = {}  # by camera: a sentence on its fault, with no address in it

@@ -29,6 +29,8 @@ PASSING_S = 4.0
 
 @dataclass(frozen=True)
 class Reading:
+    """The state of every camera and zone at one moment."""
+
     time: str  # when it was made, in UTC
     time_s: float
     cameras: dict[str, str]  # "ok", or the fault
@@ -70,7 +72,10 @@ def _patch_limit(zone: Zone) -> float:
 
 
 class Monitor:
-    """Call `read` with each moment in order. It needs a Gauge model for rigs."""
+    """Turns a site's pictures into readings, and keeps the state of its alarms.
+
+    Call `read` with each moment in order. It needs a Gauge model for rigs.
+    """
 
     def __init__(
         self, site: Site, model: str | Path = "gauge-multiview", device: str = "cpu"

@@ -36,6 +36,8 @@ def within(outline: Any, points_m: np.ndarray) -> np.ndarray:
 
 @dataclass(frozen=True, eq=False)
 class Zone:
+    """A polygon of floor, with the limits at which its alarms come on."""
+
     corners_m: np.ndarray  # (K, 3)
     use: str
     max_people_per_m2: float
@@ -55,6 +57,8 @@ class Zone:
 
 @dataclass(frozen=True, eq=False)
 class SiteCamera:
+    """A calibrated camera of a site, and where its pictures come from."""
+
     camera: Camera
     source: Path | str | int = field(default="", repr=False)  # recording, stream URL or device
     fps: float | None = None  # of a folder's numbers
@@ -65,6 +69,8 @@ class SiteCamera:
 
 @dataclass(frozen=True, eq=False)
 class Site:
+    """The cameras and zones of one place, by name, as its site file describes them."""
+
     name: str
     cameras: dict[str, SiteCamera]
     zones: dict[str, Zone]
@@ -161,7 +167,10 @@ def _check_zones(zones: dict[str, Zone], where: str) -> None:
 
 
 def read_site(path: Path, root: Path | None = None) -> Site:
-    """Paths in it are relative to `root`, by default its own folder."""
+    """Read and check a site file.
+
+    Paths in it are relative to `root`, by default its own folder.
+    """
     given = checked(SiteFile, read_yaml(path, "site file"), path)
     zones = {
         name: Zone(np.array(zone.corners_m), **zone.model_dump(exclude={"corners_m"}))

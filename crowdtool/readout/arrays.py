@@ -43,7 +43,9 @@ def _totals(maps: np.ndarray, grid: Grid, margins: Sequence[float]) -> Predictio
 
 
 def read_out(maps: np.ndarray, grid: Grid, margins: Sequence[float], **peaks: float) -> Prediction:
-    """`GaugeHead`'s (4, H, W) maps: people, litres and the uncertainty of each.
+    """Turn maps of people and litres into totals, intervals and points.
+
+    `GaugeHead`'s (4, H, W) maps: people, litres and the uncertainty of each.
 
     `peaks` are the settings of `find_people`.
     """

@@ -70,7 +70,7 @@ def frame_people(
     turn = np.stack([np.cos(angle), np.sin(angle), -np.sin(angle), np.cos(angle)], 1)
     axes = px_per_m[:, None, None] * turn.reshape(-1, 2, 2)
     detail = np.log(px_per_m / CROP_PX_PER_M).clip(-3, 1)
-    return Framing(head_px, px_per_m, axes, np.float32(np.column_stack([cues, detail])))
+    return Framing(head_px, px_per_m, axes, np.column_stack([cues, detail]).astype(np.float32))
 
 
 def cut_people(image: np.ndarray, head_px: np.ndarray, axes: np.ndarray) -> np.ndarray:
@@ -102,7 +102,7 @@ def encode_sizes(
     """(N, 5) `MEASURES`, which `measure_people` turns back."""
     sizes = np.log([volume_l / TYPICAL_L, height_m / TYPICAL_M, px_per_m / framing.px_per_m])
     foot_m = np.linalg.solve(framing.axes, (foot_px - framing.head_px)[..., None])[..., 0]
-    return np.float32(np.column_stack([*sizes, foot_m.clip(-4, 4)]))
+    return np.column_stack([*sizes, foot_m.clip(-4, 4)]).astype(np.float32)
 
 
 def measure_people(

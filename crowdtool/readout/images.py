@@ -36,7 +36,9 @@ def predict_image(
     bodies: BodyRuntime | None = None,
     camera: Camera | None = None,
 ) -> Prediction:
-    """In the pixels of `image`, whatever `scale` it is resized by for the network.
+    """Run a network on one image, and read its arrays as a `Prediction`.
+
+    In the pixels of `image`, whatever `scale` it is resized by for the network.
 
     Without a `scale`, Gauge finds the one that suits the people, and other models take that of
     `predict_resized`. A model that measures `bodies` does so better with the image's `camera`.

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import cv2
 import numpy as np
@@ -72,9 +72,9 @@ def _nearest_point(cells: np.ndarray, size: tuple[int, int]) -> np.ndarray:
     at = tuple(cells.astype(int).clip(0, np.subtract(size[::-1], 1)).T[::-1])
     elsewhere = np.ones(size, np.uint8)
     elsewhere[at] = 0
-    _, labels = cv2.distanceTransformWithLabels(
+    labels: Any = cv2.distanceTransformWithLabels(
         elsewhere, cv2.DIST_L2, 3, labelType=cv2.DIST_LABEL_PIXEL
-    )
+    )[1]
     rows = np.zeros(labels.max() + 1, np.int32)
     rows[labels[at]] = np.arange(len(cells))
     return rows[labels]
@@ -107,7 +107,7 @@ def weigh_people(
     litres, each_l, spread = density * np.float32(TYPICAL_L), TYPICAL_L, _UNKNOWN_SIZE
     if len(heads):
         nearest = _nearest_point(heads / found.cell, density.shape)
-        litres = density * np.float32(bodies.volume_l)[nearest]
+        litres = density * bodies.volume_l.astype(np.float32)[nearest]
         each_l, spread = float(litres.sum(dtype=np.float64)) / count, bodies.crowd_spread
     whole = float(coarse.bodies.sum(dtype=np.float64)) if in_frame else count
     if in_frame and count:

@@ -29,7 +29,9 @@ class Rig:
 
 @dataclass(frozen=True)
 class Recipe:
-    """Triples are for train, val and test. Pairs are ranges to draw from.
+    """The settings from which the simulator draws a dataset's scenes.
+
+    Triples are for train, val and test. Pairs are ranges to draw from.
 
     Without a `rig`, frames have one camera and are written in ANTHROPOS-V's layout. With one,
     each scene has fixed cameras and is written in SynMVCrowd's.
@@ -289,7 +291,10 @@ PRESETS = {
 
 
 def preset(name: str, **changes: Any) -> Recipe:
-    """`changes` replace fields. Those of the rig are named as in "rig.ring"."""
+    """The simulator's recipe of that name.
+
+    `changes` replace fields. Those of the rig are named as in "rig.ring".
+    """
     recipe = PRESETS[check_choice("preset", name.lower(), PRESETS)]
     known = [f.name for f in fields(Recipe)] + [f"rig.{f.name}" for f in fields(Rig) if recipe.rig]
     own: dict[str, Any] = {

@@ -26,7 +26,9 @@ _FRAME = re.compile(r'"?(.+?/(\d+)\.(?:jpe?g|png|bmp|webp))(?:["\s,;].*)?', re.I
 
 @DATASETS.register_module()
 class AnthroposV(ImageDataset):
-    """Frames whose keypoints carry shares of body volume.
+    """The ANTHROPOS-V benchmark, and simulated datasets in its layout.
+
+    Frames whose keypoints carry shares of body volume.
 
     Args:
         data_root: a folder, or "simulate:PRESET" to render that preset on first use.

@@ -50,7 +50,9 @@ def _merge(earlier: Clicks, clicks: Clicks, file: Path) -> None:
 
 @DATASETS.register_module()
 class OwnImages(ImageDataset):
-    """Every fifth labelled image is held out, as both "val" and "test".
+    """A folder of your own images, with clicked heads.
+
+    Every fifth labelled image is held out, as both "val" and "test".
 
     Args:
         labels: a label file, or a folder of LabelMe files. By default, those in `data_root`.

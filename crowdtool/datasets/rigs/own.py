@@ -19,7 +19,10 @@ _LEEWAY_M = 1.0  # a person this far outside the area is on its edge; any furthe
 
 @DATASETS.register_module()
 class OwnRig(RigDataset):
-    """Images of one instant share the number that ends their names. A camera may miss a frame."""
+    """A folder of your own calibrated cameras' images, with people's positions.
+
+    Images of one instant share the number that ends their names. A camera may miss a frame.
+    """
 
     label_rule = "The truth is everyone listed in people.csv, hidden or not."
     how_to_get = "Lay the rig's folder out as docs/datasets.md describes."

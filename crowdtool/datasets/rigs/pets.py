@@ -41,6 +41,8 @@ def _read_ground_points(path: Path) -> list[np.ndarray]:
 
 @DATASETS.register_module()
 class PETS2009(RigDataset):
+    """The PETS2009 recordings, with people's positions on the ground."""
+
     label_rule = "The truth is everyone labelled on the ground plane, whichever views are drawn."
     how_to_get = (
         "Download PETS2009, its View_00N.xml calibrations (into calibration/) and its labels "

@@ -28,6 +28,8 @@ def _grey(image: np.ndarray) -> np.ndarray:
 
 @TRANSFORMS.register_module()
 class RandomGrey:
+    """Turns an image grey, at random."""
+
     def __init__(self, probability: float = 0.12) -> None:
         self.probability = probability
 

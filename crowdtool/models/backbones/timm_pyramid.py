@@ -22,7 +22,9 @@ logging.getLogger("timm.models._builder").addFilter(
 
 @MODELS.register_module()
 class TimmPyramid(nn.Module):
-    """Returns one map per stride, finest first, and declares `channels` and `strides`.
+    """Any of timm's networks as a backbone.
+
+    Returns one map per stride, finest first, and declares `channels` and `strides`.
 
     Args:
         name: a timm model, with its weights tag.

@@ -21,7 +21,8 @@ from crowdtool.structures import CrowdSample, Prediction
 
 @MODELS.register_module()
 class ImageEstimator(Estimator):
-    """
+    """A model of single images: a backbone, a neck and a head.
+
     Args:
         tile: predict on squares of this many pixels, each on its own, for a model whose attention
             must see what it saw in training, or that would not fit in memory.

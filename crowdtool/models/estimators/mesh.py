@@ -30,7 +30,9 @@ def _true_boxes(sample: CrowdSample) -> Prediction:
 
 @MODELS.register_module()
 class MeshEstimator(Estimator):
-    """The detector and the regressor train side by side, the latter on true boxes.
+    """Detects people, fits a body mesh to each, and sums their volumes.
+
+    The detector and the regressor train side by side, the latter on true boxes.
 
     Args:
         detector: any estimator whose predictions have boxes.

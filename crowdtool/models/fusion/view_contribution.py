@@ -16,7 +16,9 @@ from crowdtool.structures import GroundPeople
 
 @MODELS.register_module()
 class ViewContribution(nn.Module):
-    """Any number of views.
+    """SVCW's fusion, which learns a weight for each view in each cell.
+
+    Any number of views.
 
     Args:
         widths: of the decoder that each view's ground features pass through.

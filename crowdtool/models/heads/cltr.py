@@ -63,7 +63,9 @@ class _DecoderLayer(nn.Module):
 
 @MODELS.register_module()
 class QueryPointHead(PointHead):
-    """Positions are shares of the input, so give the estimator a `tile` as large as the crops.
+    """CLTR's head, in which each query of a transformer predicts a point.
+
+    Positions are shares of the input, so give the estimator a `tile` as large as the crops.
 
     Args:
         waves, temperature: the fastest positional wave has this many periods across the input,

@@ -23,7 +23,9 @@ ACTIVATIONS: dict[str, Any] = {
 
 @MODELS.register_module()
 class DensityHead(MapArrayHead):
-    """Works on the finest level of its input.
+    """Predicts a density map of people or of litres.
+
+    Works on the finest level of its input.
 
     Args:
         codec, loss, peaks: their configs. Points need `peaks` and a map of people.

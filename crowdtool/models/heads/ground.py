@@ -111,12 +111,11 @@ class GroundHead(MapArrayHead):
                 "volume": weighed * 0.5 * block_error(excess[:, 1], 2 * BLOCK_CELLS),
             }
             terms = {name: crowd_weight(people) * term for name, term in terms.items()}
-            count_nll, volume_nll = sum(
-                laplace_loss(block_sums(excess, side), spread(block_sums(uncertainty, side))).mean(
-                    (2, 3)
-                )
+            regions = [
+                laplace_loss(block_sums(excess, side), spread(block_sums(uncertainty, side)))
                 for side in (*_ZONE_CELLS, max(grid.size))
-            ).unbind(1)
+            ]
+            count_nll, volume_nll = torch.stack([own.mean((2, 3)) for own in regions]).sum(0).T
             terms["centres"] = 4 * corner_focal_loss(centres, peaks)
             terms["uncertainty"] = 0.1 * (count_nll + weighed * volume_nll)
             return {f"loss_{name}": term.mean() for name, term in terms.items()}

@@ -17,7 +17,9 @@ from crowdtool.registry import MODELS
 
 @MODELS.register_module()
 class AnchorPointHead(PointHead):
-    """Four anchors in a cell, each with a class and an offset.
+    """P2PNet's head, which predicts a point for each person.
+
+    Four anchors in a cell, each with a class and an offset.
 
     Args:
         reach: cells per unit of predicted offset; 100 pixels at stride 8, as published.

@@ -22,7 +22,9 @@ _COARSE_PEAKS = ((2, 32, 32.0), (3, 16, 64.0))
 
 @MODELS.register_module()
 class SteererHead(ArrayHead):
-    """Only the finest level trains the decoder and gives the total; the rest shape the features.
+    """STEERER's head, which predicts a density map from each level of a pyramid.
+
+    Only the finest level trains the decoder and gives the total; the rest shape the features.
 
     Args:
         codec, loss: their configs.

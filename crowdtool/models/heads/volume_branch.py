@@ -15,7 +15,9 @@ from crowdtool.registry import MODELS
 
 @MODELS.register_module()
 class VolumeBranchHead(DensityHead):
-    """Three convolutions on the map give litres per person, so the total grows with the area.
+    """A density head with a branch for volume, as in ANTHROPOS-V's baselines.
+
+    Three convolutions on the map give litres per person, so the total grows with the area.
 
     They learn from an L1 loss on the total, in typical people.
     """

@@ -23,7 +23,9 @@ _DECAY = 0.3  # each volume's loss weighs this times that of the finer one
 
 @MODELS.register_module()
 class VoxelHead(MapArrayHead):
-    """Each level of its input gives a volume half as fine as the last. The finest gives the count.
+    """Predicts a 3D density map of people.
+
+    Each level of its input gives a volume half as fine as the last. The finest gives the count.
 
     Args:
         levels, top_m: the finest volume has this many layers, from the ground up to that height.

@@ -15,7 +15,10 @@ from crowdtool.structures import People
 
 
 class CountingLoss(nn.Module):
-    """The batch's mean of `one`, which is all that a new loss has to define."""
+    """The base of losses between a density map and labelled heads.
+
+    The batch's mean of `one`, which is all that a new loss has to define.
+    """
 
     def one(self, density: Tensor, grid: Grid, people: Any) -> Tensor:
         """`density` is (H, W) people per cell of `grid`. There may be no people."""

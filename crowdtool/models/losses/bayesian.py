@@ -52,7 +52,8 @@ def bayesian_loss(counts: Tensor, shares: Tensor, kept: float = 1.0) -> Tensor:
 
 @MODELS.register_module()
 class BayesianLoss(CountingLoss):
-    """
+    """The Bayesian loss (Ma et al., ICCV 2019): each head should account for one person.
+
     Args:
         sigma: in the grid's unit.
         background_ratio: the background lies this share of the image's short side beyond each

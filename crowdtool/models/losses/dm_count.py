@@ -33,7 +33,10 @@ def variation_term(density: Tensor, dots: Tensor) -> Tensor:
 
 @MODELS.register_module()
 class DMCountLoss(CountingLoss):
-    """`reg` is in the grid's unit squared. As published, transport is summed over the batch."""
+    """DM-Count's loss: the count's error, optimal transport and total variation.
+
+    `reg` is in the grid's unit squared. As published, transport is summed over the batch.
+    """
 
     def __init__(
         self,

@@ -11,7 +11,9 @@ from crowdtool.registry import MODELS
 
 @MODELS.register_module()
 class FocalSetLoss(nn.Module):
-    """Focal loss, and L1 on x, y and spacing as shares of the crop.
+    """CLTR's loss on a set of predicted points.
+
+    Focal loss, and L1 on x, y and spacing as shares of the crop.
 
     The same terms are the matching's cost, in which L1 weighs `point_cost`.
     """

@@ -26,7 +26,9 @@ class Figure(NamedTuple):
 
 @MODELS.register_module()
 class MeshLoss(nn.Module):
-    """The arguments weigh the terms, and `scale` all of them.
+    """The loss of a mesh regressor.
+
+    The arguments weigh the terms, and `scale` all of them.
 
     `volume` is an L1 loss in typical people, which the papers do not have. Each of a regressor's
     steps weighs `DECAY` times the next.

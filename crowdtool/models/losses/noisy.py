@@ -68,7 +68,8 @@ def noisy_loss(density: Tensor, count: int, known: MapStatistics) -> Tensor:
 
 @MODELS.register_module()
 class NoisyLoss(CountingLoss):
-    """
+    """NoisyCC's loss: the likelihood of a map, given that the clicked heads are noisy.
+
     Args:
         noise, kernel: deviations of a label and of a person's Gaussian, in the grid's unit.
         background_ratio: as for `BayesianLoss`. The background only adds variance.

@@ -34,7 +34,10 @@ def rank_contrast(features: Tensor, counts: Tensor) -> Tensor:
 
 @MODELS.register_module()
 class RegionContrastLoss(nn.Module):
-    """A `DensityHead`'s `feature_loss`. `region` is a side in the grid's unit."""
+    """FreeLunch's contrastive loss between regions of different counts.
+
+    A `DensityHead`'s `feature_loss`. `region` is a side in the grid's unit.
+    """
 
     def __init__(self, weight: float = 0.1, region: float = 16.0) -> None:
         super().__init__()

@@ -50,7 +50,9 @@ def selective_inheritance_loss(
 
 @MODELS.register_module()
 class SelectiveInheritanceLoss(nn.Module):
-    """Each level weighs half the last. The defaults are the published loss.
+    """STEERER's loss, which trains each region at the scale that suits it.
+
+    Each level weighs half the last. The defaults are the published loss.
 
     Squared error hardly notices a faint haze over empty ground, although a total sums it. Long
     training clears that; `error` and `total_weight` do so in a short run.

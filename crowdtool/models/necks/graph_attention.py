@@ -50,7 +50,10 @@ class _Layer(nn.Module):
 
 @MODELS.register_module()
 class GraphAttention(nn.Module):
-    """Two layers, and a loss on the variance of their attention over the keys."""
+    """GramFormer's attention, modulated by a graph.
+
+    Two layers, and a loss on the variance of their attention over the keys.
+    """
 
     def __init__(
         self,

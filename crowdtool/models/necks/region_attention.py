@@ -52,7 +52,10 @@ class _Layer(nn.Module):
 
 @MODELS.register_module()
 class RegionAttention(nn.Module):
-    """`consistency` weighs the loss that keeps every region's content like the mean region's."""
+    """MAN's attention over learnt regions.
+
+    `consistency` weighs the loss that keeps every region's content like the mean region's.
+    """
 
     def __init__(
         self,

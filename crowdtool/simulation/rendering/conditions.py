@@ -10,8 +10,13 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 from numpy.random import Generator
+from numpy.typing import ArrayLike
 
 from crowdtool.simulation.textures import SIDE, bank
+
+
+def _floats(values: ArrayLike) -> np.ndarray:
+    return np.asarray(values, np.float32)
 
 
 def _between(slight: float, worst: float, severity: float) -> float:
@@ -22,9 +27,7 @@ def _clouds(image: np.ndarray, across: float, rng: Generator, depth: int = 1) ->
     """(H, W, depth) smooth noise with a deviation of about 1, and `across` blobs in its width."""
     height, width = image.shape[:2]
     coarse = rng.standard_normal((int(across * height / width) + 2, int(across) + 2, depth))
-    return np.atleast_3d(
-        cv2.resize(np.float32(coarse), (width, height), None, 0, 0, cv2.INTER_CUBIC)
-    )
+    return np.atleast_3d(cv2.resize(_floats(coarse), (width, height), None, 0, 0, cv2.INTER_CUBIC))
 
 
 def _distance(image: np.ndarray, rng: Generator) -> np.ndarray:
@@ -32,15 +35,15 @@ def _distance(image: np.ndarray, rng: Generator) -> np.ndarray:
     height, width = image.shape[:2]
     y, x = rng.uniform(0.25, 0.75, 2) * (height, width)
     rows, cols = np.ogrid[:height, :width]
-    return np.float32(np.hypot(rows - y, cols - x) / width)[..., None]
+    return _floats(np.hypot(rows - y, cols - x) / width)[..., None]
 
 
 def _mixed(image: np.ndarray, other: np.ndarray | float, share: np.ndarray | float) -> np.ndarray:
-    return image + share * (np.float32(other) - image)
+    return image + share * (_floats(other) - image)
 
 
 def _dusk(image: np.ndarray, severity: float, rng: Generator) -> np.ndarray:
-    return image * np.float32(_between(0.7, 0.4, severity) * np.exp(rng.normal(0, 0.1, 3)))
+    return image * _floats(_between(0.7, 0.4, severity) * np.exp(rng.normal(0, 0.1, 3)))
 
 
 def _fog(image: np.ndarray, severity: float, rng: Generator) -> np.ndarray:
@@ -50,7 +53,7 @@ def _fog(image: np.ndarray, severity: float, rng: Generator) -> np.ndarray:
 
 def _infrared(image: np.ndarray, severity: float, rng: Generator) -> np.ndarray:
     """Grey, with dyes that are pale in it, under the camera's own lamp."""
-    grey = 255 * (image @ np.float32([0.6, 0.3, 0.1]) / 255) ** (1 - 0.3 * severity)
+    grey = 255 * (image @ _floats([0.6, 0.3, 0.1]) / 255) ** (1 - 0.3 * severity)
     return (grey[..., None] * (1.1 - 1.2 * severity * _distance(image, rng) ** 2)).repeat(3, 2)
 
 
@@ -60,7 +63,7 @@ def _darkness(image: np.ndarray, severity: float, rng: Generator) -> np.ndarray:
 
 def _emergency_light(image: np.ndarray, severity: float, rng: Generator) -> np.ndarray:
     """A pool of red, green or dim white light."""
-    colour = np.float32([(1, 0.12, 0.08), (0.15, 1, 0.3), (0.7, 0.7, 0.6)][rng.integers(3)])
+    colour = _floats([(1, 0.12, 0.08), (0.15, 1, 0.3), (0.7, 0.7, 0.6)][rng.integers(3)])
     pool = 1 / (1 + (_distance(image, rng) / rng.uniform(0.1, 0.6)) ** 2)
     return image * colour * pool * _between(0.9, 0.12, severity)
 
@@ -78,7 +81,7 @@ def _plume(image: np.ndarray, severity: float, rng: Generator) -> np.ndarray:
 
 def _glare(image: np.ndarray, severity: float, rng: Generator) -> np.ndarray:
     flare = 400 / (1 + (_distance(image, rng) / _between(0.08, 0.4, severity)) ** 2)
-    return rng.uniform(0.5, 1) * image + flare * np.float32([1, rng.uniform(0.9, 1), 0.85])
+    return rng.uniform(0.5, 1) * image + flare * _floats([1, rng.uniform(0.9, 1), 0.85])
 
 
 def _drops(image: np.ndarray, severity: float, rng: Generator) -> np.ndarray:
@@ -87,7 +90,8 @@ def _drops(image: np.ndarray, severity: float, rng: Generator) -> np.ndarray:
     radius_px, sources = width * rng.uniform(0.015, 0.07), np.indices((height, width), np.float32)
     at, wet = sources.copy(), np.zeros((height, width), np.float32)
     for _ in range(int(_between(0.25, 1.5, severity) * wet.size / (np.pi * radius_px**2))):
-        y, x, radius = *rng.integers((height, width)), int(radius_px * rng.uniform(0.6, 1.4)) + 1
+        y, x = np.asarray(rng.integers((height, width))).tolist()
+        radius = int(radius_px * rng.uniform(0.6, 1.4)) + 1
         box = np.s_[max(y - radius, 0) : y + radius, max(x - radius, 0) : x + radius]
         dy, dx = at[0][box] - y, at[1][box] - x
         inside = np.hypot(dy, dx) < radius
@@ -106,11 +110,13 @@ def _lost_focus(image: np.ndarray, severity: float, rng: Generator) -> np.ndarra
 
 def _compression(image: np.ndarray, severity: float, rng: Generator) -> np.ndarray:
     """As a starved encoder leaves it: coarse blocks, perhaps of a smaller picture."""
-    scale = rng.choice([1, 1, 0.5])
+    scale = float(rng.choice([1.0, 1.0, 0.5]))
     small = cv2.resize(image, None, fx=scale, fy=scale, interpolation=cv2.INTER_AREA)
     quality = [cv2.IMWRITE_JPEG_QUALITY, round(_between(14, 1, severity))]
     coded = cv2.imencode(".jpg", small.clip(0, 255).astype(np.uint8), quality)[1]
-    return cv2.resize(cv2.imdecode(coded, cv2.IMREAD_COLOR), image.shape[1::-1]).astype(np.float32)
+    return _floats(
+        cv2.resize(np.asarray(cv2.imdecode(coded, cv2.IMREAD_COLOR)), image.shape[1::-1])
+    )
 
 
 def cover_shape(image: np.ndarray, severity: float, rng: Generator) -> np.ndarray:
@@ -122,7 +128,7 @@ def cover_shape(image: np.ndarray, severity: float, rng: Generator) -> np.ndarra
         distance = np.maximum(abs(rows - y) * rng.uniform(0.5, 2), abs(cols - x))[..., None]
     else:
         distance = distance + 0.05 * _clouds(image, (6, 25)[kind - 1], rng)
-    inside = np.float32(distance <= np.quantile(distance, min(_between(0.05, 1.4, severity), 1)))
+    inside = _floats(distance <= np.quantile(distance, min(_between(0.05, 1.4, severity), 1)))
     return cv2.GaussianBlur(inside, (0, 0), image.shape[1] * _between(1e-3, 1e-2, rng.random()))[
         ..., None
     ]
@@ -130,15 +136,13 @@ def cover_shape(image: np.ndarray, severity: float, rng: Generator) -> np.ndarra
 
 def _plain_cover(image: np.ndarray, severity: float, rng: Generator) -> np.ndarray:
     colour = rng.uniform(5, 240) * np.exp(rng.choice([0.03, 0.4]) * rng.standard_normal(3))
-    shaded = np.float32(colour) * (1 + rng.uniform(0, 0.08) * _clouds(image, 3, rng))
+    shaded = _floats(colour) * (1 + rng.uniform(0, 0.08) * _clouds(image, 3, rng))
     return _mixed(image, shaded, cover_shape(image, severity, rng))
 
 
 def _textured_cover(image: np.ndarray, severity: float, rng: Generator) -> np.ndarray:
-    texels = bank()[rng.integers(len(bank())), : SIDE * SIDE].reshape(SIDE, SIDE, 4) / np.float32(
-        255
-    )
-    first, second = np.float32(rng.uniform(30, 220, (2, 1)) * np.exp(rng.normal(0, 0.3, (2, 3))))
+    texels = bank()[rng.integers(len(bank())), : SIDE * SIDE].reshape(SIDE, SIDE, 4) / _floats(255)
+    first, second = _floats(rng.uniform(30, 220, (2, 1)) * np.exp(rng.normal(0, 0.3, (2, 3))))
     tile = 2 * texels[..., :3] * (first + texels[..., 3:] * (second - first))
     zoom = np.eye(2, 3) * image.shape[1] / SIDE * _between(0.3, 2, rng.random())
     cloth = cv2.warpAffine(tile, zoom, image.shape[1::-1], borderMode=cv2.BORDER_WRAP)
