@@ -70,7 +70,7 @@ test_dataloader = dict(
 val_evaluator = [dict(type="CountMetric")]
 test_evaluator = [dict(type="CountMetric"), dict(type="LocalizationMetric")]
 
-load_from = "gauge"
+load_from, partial_load = "gauge", True
 optim_wrapper = dict(
     paramwise_cfg=dict(
         _delete_=True,
@@ -78,4 +78,7 @@ optim_wrapper = dict(
     )
 )
 train_cfg = dict(max_epochs=None, max_iters=6000, val_interval=100_000)
-custom_hooks = [dict(type="EMAHook", momentum=0.002), dict(type="IntervalHook")]
+custom_hooks = [
+    dict(type="EMAHook", momentum=0.002, update_buffers=True),
+    dict(type="IntervalHook"),
+]

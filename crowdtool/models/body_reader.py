@@ -1,17 +1,18 @@
 """Reads the size of each person in a crowd from their cut-out picture."""
 
 from collections.abc import Callable, Sequence
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 import torch
 import torch.nn.functional as F
-from timm.layers import LayerNorm2d
 from torch import Tensor, nn
 
+from crowdtool.models.backbones.shared import load_part
 from crowdtool.models.base import Backbone, Losses, build_part
 from crowdtool.models.heads.gauge import laplace_loss
-from crowdtool.models.layers import draw_weights, mlp
+from crowdtool.models.layers import conv_bn_relu, draw_weights, mlp
 from crowdtool.readout.bodies import CROP_SIZE, CUES, HEAD_M, MEASURES
 from crowdtool.registry import MODELS
 from crowdtool.structures import BodyCrops
@@ -26,17 +27,22 @@ class BodyReader(nn.Module):
 
     One person's size is uncertain, and is rightly drawn towards the mean. The second look draws it
     towards the mean of this crowd, so that a school class is not weighed as adults.
+
+    Args:
+        pretrained: single-image weights, from whose backbone this one starts.
     """
 
-    def __init__(self, backbone: dict[str, Any], width: int = 192) -> None:
+    def __init__(
+        self, backbone: dict[str, Any], width: int = 192, pretrained: str | Path | bool = "gauge"
+    ) -> None:
         super().__init__()
-        self.backbone = build_part(Backbone, backbone)
-        channels, cells = (
-            self.backbone.channels[-1],
-            np.divide(CROP_SIZE, self.backbone.strides[-1]),
-        )
-        self.squeeze = nn.Sequential(LayerNorm2d(channels), nn.Conv2d(channels, 64, 1), nn.GELU())
-        self.seen, self.told = nn.Linear(64 * int(cells.prod()), width), mlp(CUES, 64, width)
+        self.backbone, self.pretrained = build_part(Backbone, backbone), pretrained
+        channels, stride = self.backbone.channels[-1], self.backbone.strides[-1]
+        cells = CROP_SIZE[0] * CROP_SIZE[1] // stride**2
+        # Per channel, since one of ConvNeXt's is so large that a layer norm would mute the rest.
+        self.squeeze = nn.Sequential(nn.BatchNorm2d(channels), conv_bn_relu(channels, 64, 1))
+        self.seen = nn.Sequential(nn.Linear(64 * cells, width, bias=False), nn.BatchNorm1d(width))
+        self.told = mlp(CUES, 64, width)
         self.alone = nn.Sequential(nn.GELU(), nn.Linear(width, width), nn.GELU())
         self.first = nn.Linear(width, len(MEASURES) + 1)
         self.crowd = mlp(width // 4 + 4, width, width // 4)
@@ -48,7 +54,7 @@ class BodyReader(nn.Module):
             draw_weights(last, 0.01)
 
     def init_weights(self) -> None:
-        self.backbone.init_weights()
+        load_part(self.backbone, self.pretrained, "backbone.")
 
     def forward(self, crops: Tensor, cues: Tensor, members: Tensor) -> dict[str, Tensor]:
         """Normalised (N, 3, H, W) crops. `members` (B, N) is 1 where a crowd has that person."""
@@ -74,12 +80,14 @@ class BodyReader(nn.Module):
 
     def loss(self, crowds: Sequence[BodyCrops], normalise: Callable[[Tensor], Tensor]) -> Losses:
         like, counts = self.first.weight, [len(crowd.truth) for crowd in crowds]
+        if sum(counts) < 2:  # a batch norm needs more
+            return {}
         spare = -sum(counts) % _PADDED_TO if like.is_cuda else 0
         images, cues, truth = (
-            torch.from_numpy(np.concatenate([*own, np.zeros_like(own[0][:1]).repeat(spare, 0)]))
+            torch.from_numpy(np.resize(rows, (len(rows) + spare, *rows.shape[1:])))
             .to(like.device)
             .float()
-            for own in zip(*crowds)
+            for rows in map(np.concatenate, zip(*crowds))
         )
         members = like.new_tensor(
             np.pad(np.eye(len(counts)).repeat(counts, 1), ((0, 0), (0, spare)))

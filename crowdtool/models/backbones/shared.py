@@ -19,6 +19,17 @@ from crowdtool.structures import Prediction
 _LOOKS = slice(Blocks._fields.index("sight"), None)  # the blocks that describe, and do not count
 
 
+def load_part(part: nn.Module, weights: str | Path | bool, prefix: str = "") -> None:
+    """Start from a single-image model's tensors under `prefix`. False leaves the part as it is."""
+    if isinstance(weights, bool):
+        return
+    stored, wanted = read_weights(weights), part.state_dict()
+    found = {key: stored.tensors[prefix + key] for key in wanted if prefix + key in stored.tensors}
+    if any(key not in found or found[key].shape != value.shape for key, value in wanted.items()):
+        raise InputError(f"{stored.path} does not hold the single-image network of this model.")
+    part.load_state_dict({key: torch.from_numpy(value) for key, value in found.items()})
+
+
 @MODELS.register_module()
 class SharedFinder(nn.Module):
     """The frozen `backbone`, `neck` and `PeopleHead` of a single-image model, and an `adapter`.
@@ -55,14 +66,7 @@ class SharedFinder(nn.Module):
         self.strides = eyes.strides[0], eyes.strides[0], CELLS_PER_BLOCK * eyes.strides[0]
 
     def init_weights(self) -> None:
-        if isinstance(self.pretrained, bool):
-            return
-        stored, wanted = read_weights(self.pretrained), self.finder.state_dict()
-        if any(
-            k not in stored.tensors or stored.tensors[k].shape != v.shape for k, v in wanted.items()
-        ):
-            raise InputError(f"{stored.path} does not hold the single-image network of this model.")
-        self.finder.load_state_dict({key: torch.from_numpy(stored.tensors[key]) for key in wanted})
+        load_part(self.finder, self.pretrained)
 
     def train(self, mode: bool = True) -> "SharedFinder":
         super().train(mode)

@@ -31,7 +31,7 @@ class PeopleEstimator(ImageEstimator):
 
     def loss(self, pyramid: list[Tensor], samples: list[CrowdSample]) -> Losses:
         crowds = [crops for sample in samples if (crops := sample.labels.crops) is not None]
-        sizes = self.bodies.loss(crowds, self.data_preprocessor.normalise) if crowds else {}
+        sizes = self.bodies.loss(crowds, self.data_preprocessor.normalise)
         return summed(super().loss(pyramid, samples), sizes)
 
     def body_arrays(self, crops: Tensor, cues: Tensor) -> dict[str, Tensor]:

@@ -6,7 +6,6 @@ from typing import Any, NamedTuple
 import numpy as np
 import torch
 import torch.nn.functional as F
-from timm.layers import LayerNorm2d
 from torch import Tensor, nn
 
 from crowdtool.errors import InputError
@@ -100,7 +99,7 @@ class PeopleHead(ArrayHead):
         self.codec = DensityCodec("count", sigma)
         self.layers, self.amounts = Residuals(in_channels[0], width, [1]), output_layer(width, 3)
         self.laterals = nn.ModuleList(
-            nn.Sequential(LayerNorm2d(c), nn.Conv2d(c, scene_width, 1)) for c in in_channels[2:]
+            nn.Sequential(nn.BatchNorm2d(c), nn.Conv2d(c, scene_width, 1)) for c in in_channels[2:]
         )
         self.scene = Residuals(scene_width, scene_width, (1, 2))
         self.judged = output_layer(scene_width, 4)
