@@ -143,7 +143,7 @@ def test_from_a_checkpoint_and_from_a_weights_file(name, tmp_path, tiny_rigs, li
 SINGLE = {
     name: config
     for name, config in CONFIGS.items()
-    if config.type == "ImageEstimator" and config.head.type != "PoissonHead"
+    if config.type in ("ImageEstimator", "PeopleEstimator") and config.head.type != "PoissonHead"
 }
 
 

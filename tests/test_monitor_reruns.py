@@ -76,6 +76,7 @@ def test_a_rerun_replaces_its_own_readings(log):
     "cause, status", [("duration", 0), (signal.SIGTERM, 0), (signal.SIGINT, 130), ("damage", 1)]
 )
 def test_a_partial_run_says_so_and_spares_a_whole_one(monkeypatch, cause, status):
+    signal.signal(signal.SIGINT, signal.default_int_handler)  # a background job would ignore it
     monitor()
     whole, frame = [Path("out", name).read_bytes() for name in files()], Path("film/2.png")
     picture, handler = frame.read_bytes(), signal.getsignal(signal.SIGTERM)
