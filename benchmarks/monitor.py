@@ -1,10 +1,10 @@
 """Zone readings against the truth, on simulated sites or on the real Terrace.
 
-Usage: python benchmarks/monitor.py test [SITES [SEED]] | terrace FOLDER
+Usage: python benchmarks/monitor.py fit|test [SITES] | terrace FOLDER
 
-The model was trained on another preset, with seed 0. Seed 2 is for validation, and the default,
-seed 5, for testing. Each site has a near and a far zone of 3 x 5 m, six crowds, and is read by
-one, two and three cameras.
+`fit` prints `floor.HIDDEN` from the sites of seed 1, and `test` scores those of seed 5. The model
+was trained on seed 0, and seeds 2 to 4 validated the correction. Each site has a near and a
+far zone of 3 x 5 m, six crowds, and is read by one, two and three cameras.
 """
 
 import sys
@@ -69,6 +69,23 @@ def truths(site, facts):
     return found
 
 
+def fit(rows):
+    """Least squares, with each zone's error relative to the root of its density."""
+    pairs = []
+    for _, true, area, views, coverages in rows:
+        maps = area.maps(views, coverages, {})[0]
+        for name, cells in area.cells.items():
+            if cells.measure(maps.window(cells.window)).known:
+                people, truth = (
+                    cells.shares * maps.people[cells.window] / cells.area_m2,
+                    true[name][0],
+                )
+                occluded = (people * maps.occlusion()[cells.window]).sum()
+                pairs.append(np.array([occluded, truth - people.sum()]) / (truth + 0.3) ** 0.5)
+    occluded, missed = np.transpose(pairs)
+    print("HIDDEN =", round(float(occluded @ missed / (occluded @ occluded)), 4))
+
+
 def score(rows):
     table = []
     for cameras, true, area, views, coverages in rows:
@@ -111,8 +128,8 @@ def score(rows):
         print(f"{views} cameras: far zones read {far_bias / near_bias - 1:+.1%} against near ones")
 
 
-def simulated(sites=60, seed=5):
-    score(readings(int(seed), int(sites)))
+def simulated(task, sites=60):
+    fit(readings(1, int(sites))) if task == "fit" else score(readings(5, int(sites)))
 
 
 def terrace(root):
@@ -137,4 +154,4 @@ def terrace(root):
 
 
 if __name__ == "__main__":
-    terrace(sys.argv[2]) if sys.argv[1] == "terrace" else simulated(*sys.argv[2:])
+    terrace(sys.argv[2]) if sys.argv[1] == "terrace" else simulated(*sys.argv[1:])

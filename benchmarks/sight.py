@@ -44,7 +44,7 @@ def read(monitor, time_s, pictures):
 def framed(monitor):
     """The zones that would be known if every picture were perfect."""
     plan = np.any(
-        [sight_of(c, monitor.ground, c.camera.size) for c in monitor.site.cameras.values()], 0
+        [sight_of(c, monitor.ground, c.camera.size)[0] for c in monitor.site.cameras.values()], 0
     )
     return [name for name, own in monitor.cells.items() if own.mean(plan[own.window]) >= 0.99]
 
@@ -104,7 +104,7 @@ def conditions(simulator, sites):
 
 # Distance in m, pitch in degrees and pixels per metre; then how far people walk between the views.
 UNFAMILIAR = {
-    "12 m": (12, 30, 35, None),
+    "12 m, as in training": (12, 30, 35, None),
     "30 m": (30, 30, 35, None),
     "60 m": (60, 25, 35, None),
     "120 m": (120, 30, 35, None),

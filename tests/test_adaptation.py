@@ -153,7 +153,7 @@ def test_multi_view_adaptation_trains_the_extractor_and_then_the_ground(
         *data,
         "crops.pipeline.0.transforms.0.size=64",
     )
-    assert changed("gauge-multiview-simulated", first) == {"backbone", "neck", "image_head"}
+    assert changed("gauge-multiview", first) == {"backbone", "neck", "image_head"}
     cli(
         "train",
         "adversarial_terrace",

@@ -27,7 +27,7 @@ PACKAGED = [path for path in packaged_configs().values() if path.is_relative_to(
 PROJECTS = sorted(ROOT.glob("projects/**/configs/*.py"))
 METHODS = sorted({path.parent for path in PACKAGED if path.parent.parent.parent == CONFIGS})
 # The quick start, and the configs of Gauge's packaged weights.
-NO_DATASET = {"steerer_v", "gauge", "gauge_multiview", "finetune"}
+NO_DATASET = {"steerer_v", "gauge", "gauge_multiview", "gauge_multiview_shared", "finetune"}
 
 
 def python(program, *args, cwd):

@@ -7,6 +7,7 @@ import pytest
 import torch
 
 from crowdtool import CrowdInferencer
+from crowdtool.apis.stored_configs import for_prediction
 from crowdtool.engine.checkpoints import write_checkpoint
 from crowdtool.engine.config import load_config
 from crowdtool.errors import InputError
@@ -25,7 +26,9 @@ def test_the_packaged_weights_are_small_and_match_their_configs_and_cards():
             read_weights(name).about,
             load_config(f"gauge/{name.replace('-', '_')}").model,
         )
-        model.backbone.pretrained = False
+        model = for_prediction(model)
+        if "fusion" in model:
+            model["fusion"]["farthest_m"] = 16  # as its card exports it
         assert about["model"] == json.loads(json.dumps(model)) and about["scores"]
         assert "simulated people only" in " ".join((PACKAGED / f"{name}.md").read_text().split())
         assert b"site-packages" not in path.read_bytes()

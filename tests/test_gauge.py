@@ -24,7 +24,7 @@ def build(name):
     return MODELS.build(load_config(name).model).eval().requires_grad_(False)
 
 
-@pytest.mark.parametrize("name", ["gauge", "gauge_multiview"])
+@pytest.mark.parametrize("name", ["gauge", "gauge_multiview", "gauge_multiview_shared"])
 def test_it_has_under_six_million_parameters(name):
     assert sum(p.numel() for p in build(name).parameters()) < 6e6
 
@@ -113,8 +113,9 @@ def test_calibrated_intervals_cover_nine_in_ten_of_real_and_of_simulated_frames(
     np.testing.assert_allclose(head.margins, [1.645 * 0.3, 1.645 * 0.6], rtol=0.12)
 
 
-def test_views_may_come_in_any_number_and_order(tiny_rigs):
-    model = build("gauge_multiview")
+@pytest.mark.parametrize("name", ["gauge_multiview", "gauge_multiview_shared"])
+def test_views_may_come_in_any_number_and_order(tiny_rigs, name):
+    model = build(name)
     torch.nn.init.normal_(model.head.amounts.weight, std=0.2)
     sample = SynMVCrowd(tiny_rigs, split="train", min_side_m=0, cell_m=0.25)[0]
     sample = replace(sample, views=[view.resized(2) for view in sample.views])

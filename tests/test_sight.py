@@ -46,11 +46,11 @@ def per_m2(share):
 class Watch:
     """A monitor of one zone, whose crowd of this `share` is 25% over its limit."""
 
-    def __init__(self, *poses, share=0.6, reference=True, zone=None, model="gauge-multiview"):
+    def __init__(self, *poses, share=0.6, reference=True, zone=None):
         poses = poses or [()]
         cameras = {str(i): SiteCamera(camera_at(*pose)) for i, pose in enumerate(poses)}
         zone = zone or Zone(FLOOR_M, "queue", per_m2(share) / 1.25)
-        self.monitor, self.time_s = Monitor(Site("", cameras, {"z": zone}), model), 0.0
+        self.monitor, self.time_s = Monitor(Site("", cameras, {"z": zone})), 0.0
         for name, pose in zip(cameras, poses) if reference else ():
             self.monitor.cameras.refer_to(name, picture(0, *pose), name)
 
@@ -164,7 +164,7 @@ def test_work_follows_the_zones_and_not_the_ground_between_them():
 
 
 def test_weights_without_a_head_for_single_views_are_guarded_too():
-    watch = Watch(reference=False, model="gauge-multiview-simulated")
+    watch = Watch(reference=False)
     watch.monitor.model.network.image_head = None
     cameras = watch.monitor.cameras
     watch.monitor.cameras = type(cameras)(cameras.site, FLOOR_M, watch.monitor.model, "cpu")

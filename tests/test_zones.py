@@ -22,7 +22,7 @@ def even(per_m2):
         80 * people,
         np.stack([0.2 * people] * 2),
         (2, 2),
-        np.ones(GROUND.size),
+        np.ones((3, *GROUND.size)),
         0 * people,
     )
 
@@ -57,20 +57,32 @@ def test_the_worst_patch_is_found_and_unseen_floor_is_not_empty():
     maps.people[70:90, 20:40] = 0.05
     whole = measure(cells, maps)
     assert (whole.patch_people_per_m2, *whole.patch_m) == pytest.approx((5, 2, 7))
-    maps.sight[:14] = 0
+    maps.sight[:, :14] = 0
     most = measure(cells, maps)
     assert most.known and most.seen_share == pytest.approx(0.96)
     assert most.people_per_m2.high > whole.people_per_m2.high + 0.1
-    maps.sight[:20] = 0
+    maps.sight[:, :20] = 0
     assert not measure(cells, maps).known
 
 
 def test_floor_is_unseen_if_out_of_frame_too_far_or_marked_blind():
     camera = Camera.looking_at(np.array([0.0, -10, 5]), np.array([0.0, 5, 0]), 60, SIZE)
     mounted = SiteCamera(camera, blind_m=(np.array([[-1, 2], [1, 2], [1, 3], [-1, 3]]),))
-    along = sight_of(mounted, Grid((40, 1), 1, (-0.5, -15), "m"), SIZE)[:, 0]
+    along = sight_of(mounted, Grid((40, 1), 1, (-0.5, -15), "m"), SIZE)[0, :, 0]
     assert np.flatnonzero(along).tolist() == [*range(9, 17), *range(18, 26)]  # to 20.8 m deep
     assert along[15] == pytest.approx(3.35 / np.hypot(3.35, 10.5))
+
+
+def test_hidden_people_are_added_behind_a_crowd_and_most_for_a_low_camera():
+    def gains(per_m2, height_m):
+        """At the edges of a block of people that face the camera, and face away."""
+        camera = Camera.looking_at(np.array([5.0, -15, height_m]), np.array([5.0, 4, 0]), 30, SIZE)
+        maps = replace(even(per_m2), sight=sight_of(SiteCamera(camera), GROUND, SIZE))
+        maps.people[:30] = maps.people[70:] = 0
+        return maps.with_hidden().people[[30, 69], 50] * 100 / per_m2
+
+    (front, back), (_, high), (_, sparse) = gains(4, 6), gains(4, 20), gains(0.2, 6)
+    assert 1 <= front < 1.05 and sparse < 1.05 < high < back < 2
 
 
 def test_levels_of_service_are_fruins():

@@ -18,7 +18,7 @@ source = dict(
     hidden=True,
 )
 target = dict(type="Terrace", target_domain=True)
-load_from = "gauge-multiview-simulated"  # from source_terrace.py
+load_from = "gauge-multiview"  # trained on simulation alone
 train_dataloader = dict(batch_size=2, sampler=dict(epoch_size=150 * 2), num_workers=0)
 val_cfg = None
 uses = dict(test=["target"])

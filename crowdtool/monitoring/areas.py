@@ -75,8 +75,8 @@ class Area:
         layers = np.vstack(
             [[found.density, self.kg_per_litre * found.volume_density], found.uncertainty]
         )
-        sights = np.array([own.sight[window] for own in coverages.values()])
-        seeing = sights > 0
+        sights = np.array([own.sight[(..., *window)] for own in coverages.values()])
+        seeing = sights[:, 0] > 0
         risk = (np.array([own.risk[window] for own in coverages.values()]) * seeing).sum(0)
         sight = sights.sum(0) * np.isfinite(layers).all(0)
         layers, risk = np.nan_to_num(layers, posinf=0), risk / seeing.sum(0).clip(1)
@@ -90,7 +90,7 @@ class Area:
         The model takes a view in which no one shows as a vote for empty floor. So a camera that is
         partly covered, or out of step, is read alone, for the floor that no other sees.
         """
-        coverages = {name: own for name, own in coverages.items() if own.sight.any()}
+        coverages = {name: own for name, own in coverages.items() if own.sight[0].any()}
         together = _in_step(
             [n for n, own in coverages.items() if not self.is_covered(own)], taken_s
         )
@@ -99,7 +99,7 @@ class Area:
         ]
         maps, positions_m = Maps.blank(self.ground.size, self.margins), np.zeros((0, 2))
         for names in groups:
-            new = np.any([coverages[name].sight > 0 for name in names], 0) & ~maps.seen
+            new = np.any([coverages[name].sight[0] > 0 for name in names], 0) & ~maps.seen
             if any(cells.mean(new[cells.window]) for cells in self.cells.values()):
                 own, found_m = self._read(
                     views, {n: coverages[n] for n in names}, self.ground, np.s_[:, :]
@@ -115,7 +115,7 @@ class Area:
         """One zone's own window, from the camera that looks down on it best."""
         cells, reach = self.cells[zone], round(MARGIN_M / self.ground.cell)
         name = max(
-            coverages, key=lambda n: cells.mean(coverages[n].sight[cells.window].clip(0, 0.5))
+            coverages, key=lambda n: cells.mean(coverages[n].sight[0][cells.window].clip(0, 0.5))
         )
         (top, bottom), (left, right) = (
             (max(along.start - reach, 0), min(along.stop + reach, end))
@@ -123,18 +123,18 @@ class Area:
         )
         ground = self.ground.window(top, left, bottom - top, right - left)
         maps = self._read(views, {name: coverages[name]}, ground, np.s_[top:bottom, left:right])[0]
-        return maps.window(cells.window_from(top, left))
+        return maps.with_hidden().window(cells.window_from(top, left))
 
     def measure(
         self, views: EncodedViews, coverages: Mapping[str, Coverage], taken_s: Mapping[str, float]
     ) -> tuple[dict[str, Measure], Maps, np.ndarray]:
         """Each zone's measure, with the maps and positions that they come from."""
         maps, positions_m, together = self.maps(views, coverages, taken_s)
-        measures = {}
+        maps, measures = maps.with_hidden(), {}
         for name, cells in self.cells.items():
             own = maps.window(cells.window)
             seeing = {
-                n: coverages[n] for n in together if cells.mean(coverages[n].sight[cells.window])
+                n: coverages[n] for n in together if cells.mean(coverages[n].sight[0][cells.window])
             }
             if len(seeing) > 1:
                 # Cameras with a hidden delay or a poor calibration put one person in two places,
