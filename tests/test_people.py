@@ -7,6 +7,7 @@ from multiprocessing.reduction import ForkingPickler
 import cv2
 import numpy as np
 import pytest
+import torch
 
 from crowdtool.datasets import AnthroposV
 from crowdtool.datasets.batches import shared_collate
@@ -20,6 +21,7 @@ from crowdtool.datasets.transforms import (
 from crowdtool.datasets.transforms.conditions import contrast_kept
 from crowdtool.engine.interval_hook import count_margins
 from crowdtool.geometry import Camera, Grid
+from crowdtool.models import PeopleHead
 from crowdtool.readout import bodies
 from crowdtool.readout.bodies import cut_people, encode_sizes, frame_people, measure_people
 from crowdtool.readout.people import Blocks, read_people, weigh_people
@@ -169,3 +171,11 @@ def test_a_batch_passes_through_shared_memory_whole(tiny_dataset):
     for ours, sample in zip(pickle.loads(message), samples, strict=True):
         assert np.array_equal(ours.image, sample.image)
         assert np.array_equal(ours.people.foot_px, sample.people.foot_px)
+
+
+def test_a_head_a_hair_inside_the_edge_can_be_learnt():
+    at, ones = np.full((1, 2), 64 - 1e-9), np.ones(1)
+    people = People.of_heads(at, below_px=at + 9, px_per_m=9 * ones, height_m=ones)
+    pyramid = [torch.rand(2, 4, 64 // stride, 64 // stride) for stride in (4, 8, 16, 32)]
+    losses = PeopleHead([4] * 4).loss(pyramid, Grid((64, 64), 4), [people] * 2)
+    assert losses["loss_looks"] > 0 and sum(losses.values()).isfinite()

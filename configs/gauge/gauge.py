@@ -57,7 +57,7 @@ train_dataloader = dict(
             )
             for name, first in _first.items()
         },
-        odds=dict(source=30, halls=9, part_a=17, part_b=26, zoomed=6, brt=6, no_people=6),
+        odds=dict(source=24, halls=8, part_a=14, part_b=28, zoomed=4, brt=9, no_people=13),
     ),
 )
 val_dataloader = dict(

@@ -65,12 +65,12 @@ def _shares(people: People) -> tuple[Any, Any]:
 
 
 def _looks(people: Any) -> np.ndarray:
-    """(N, 5) each visible head's x and y, and what `Maps.looks` should hold there."""
+    """(N, 5) the x and y of each visible head's block, and what `Maps.looks` should hold there."""
     if people.px_per_m is None:
         return np.zeros((0, 5))
     down = (people.below_px - people.head_px) / people.px_per_m[:, None].clip(1e-3)
     stature = np.log((people.px_per_m * people.height_m).clip(1))
-    return np.column_stack([people.head_px, stature, down])[people.head_visible]
+    return np.column_stack([people.head_px // SIGHT_PX, stature, down])[people.head_visible]
 
 
 @MODELS.register_module()
@@ -181,7 +181,7 @@ def _looks_loss(looks: Tensor, labels: Sequence[People]) -> Tensor:
     truth = looks.new_tensor(
         np.column_stack([np.repeat(np.arange(len(rows)), counts), np.concatenate(rows)])
     )
-    owner, (x, y) = truth[:, 0].long(), (truth[:, 1:3] // SIGHT_PX).long().T
+    owner, x, y = truth[:, :3].long().T
     errors = (looks[owner, :, y, x] - truth[:, 3:]).abs().sum(1)
     # Each image weighs about the same, however many people it has.
     return 4 * (errors / (looks.new_tensor(counts)[owner] + 3)).sum() / len(rows)
