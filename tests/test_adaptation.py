@@ -25,9 +25,8 @@ QUICK = (
 
 def changed(before, after):
     states = [read_checkpoint(path)["state_dict"] for path in (before, after)]
-    return {
-        key.split(".")[0] for key, value in states[0].items() if not value.equal(states[1][key])
-    }
+    shared = states[0].keys() & states[1].keys()
+    return {key.split(".")[0] for key in shared if not states[0][key].equal(states[1][key])}
 
 
 def test_the_papers_discriminator_has_its_size():
@@ -113,6 +112,7 @@ def test_single_image_adaptation_runs_resumes_and_tests(tiny_dataset, tmp_path, 
         *QUICK,
         *data,
         "load_from=gauge",
+        "partial_load=True",
         "labelled.share=0.25",
     )
     cli("train", config, *options)

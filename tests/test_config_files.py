@@ -28,6 +28,7 @@ PROJECTS = sorted(ROOT.glob("projects/**/configs/*.py"))
 METHODS = sorted({path.parent for path in PACKAGED if path.parent.parent.parent == CONFIGS})
 # The quick start, and the configs of Gauge's packaged weights.
 NO_DATASET = {"steerer_v", "gauge", "gauge_multiview", "gauge_multiview_shared", "finetune"}
+NO_DATASET |= {"gauge_cpu_bodies", "gauge_cpu_finder"}
 
 
 def python(program, *args, cwd):

@@ -1,4 +1,4 @@
-# The recipe of the packaged `gauge` weights: simulation, real crowds and photographs of no one.
+# Gauge for single images, on a GPU: simulation, real crowds and photographs of no one.
 _base_ = ["../_base_/runtime.py", "_people.py", "../_base_/schedules/gauge.py"]
 
 source = dict(type="AnthroposV", data_root="simulate:diverse", sizes=True)
