@@ -178,7 +178,7 @@ def single_images(data, model="gauge"):
         row(name, len(truths), *totals(truths, results, "count"), kg_each(results))
         counts += [(truth, r.count) for truth, r in zip(truths, results)]
     print_dense(counts)
-    for name in ("diverse", "halls", "varied"):
+    for name in ("diverse", "halls"):
         samples = list(RenderedImages(name, split="test", sizes=True))
         results = gauge([replace(sample, camera=None) for sample in samples])
         counts = [sample.people.count for sample in samples]

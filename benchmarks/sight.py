@@ -106,8 +106,8 @@ def conditions(simulator, sites):
 UNFAMILIAR = {
     "12 m, as in training": (12, 30, 35, None),
     "30 m": (30, 30, 35, None),
+    "40 m": (40, 30, 35, None),
     "60 m": (60, 25, 35, None),
-    "120 m": (120, 30, 35, None),
     "From overhead": (12, 85, 35, None),
     "7 degrees down": (12, 7, 35, None),
     "18 pixels per metre": (12, 30, 18, None),

@@ -136,10 +136,10 @@ def test_cameras_out_of_step_are_not_read_together_or_else_widen_the_interval():
     assert watch(pictures[0], picture(0.3, 12, 3, 0.65))["people_per_m2_high"] >= per_m2(0.3)
 
 
-def test_a_zoomed_camera_far_away_reads_as_a_near_one_does():
-    near, far = (Watch((m,))(picture(1, m)) for m in (12, 60))
-    assert far["people_per_m2"] == pytest.approx(near["people_per_m2"], rel=0.2)
-    assert far["people_per_m2_high"] >= per_m2(1)
+def test_a_zoomed_camera_far_away_holds_the_truth_or_is_unknown():
+    far, farther = (Watch((m,))(picture(1, m)) for m in (35, 60))
+    assert far["people_per_m2"] < per_m2(1) <= far["people_per_m2_high"]
+    assert farther["people"] is None and farther["density_alarm"] == "unknown"
 
 
 def test_a_local_crush_alarms_in_a_zone_that_is_mostly_empty():

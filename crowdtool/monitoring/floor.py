@@ -13,6 +13,7 @@ from crowdtool.monitoring.site import CELL_M, SiteCamera
 from crowdtool.readout import LEAST_PX_PER_M, SEEN_HEIGHTS_M, seen_cells
 
 HEAD_M = SEEN_HEIGHTS_M[1]
+FARTHEST_M = 45.0  # the model reads a crowd beyond this at half its density, or less
 HIDDEN = 0.0304  # per unit of `occlusion`, from `python benchmarks/monitor.py fit`
 
 
@@ -20,12 +21,13 @@ def sight_of(mounted: SiteCamera, ground: Grid, size: tuple[int, int]) -> np.nda
     """(3, H, W) a camera's steepness at each cell; and that times the x and y of the way to it.
 
     Steepness is the sine of the angle at which it looks down on heads there, and at least 0.1.
-    It is 0 at the cells that an image of that `size` does not show.
+    It is 0 at the cells that an image of that `size` does not show, and beyond `FARTHEST_M`.
     """
     camera = mounted.camera.resized(size)
     seen = seen_cells(camera, ground, mounted.blind_m)
     rays_m = camera.centre_m - ground.world_points_m([HEAD_M])[:, :, 0]
-    steepness = seen * (rays_m[..., 2] / (np.linalg.norm(rays_m, axis=2) + 1e-9)).clip(min=0.1)
+    distance_m = np.linalg.norm(rays_m, axis=2) + 1e-9
+    steepness = (seen & (distance_m <= FARTHEST_M)) * (rays_m[..., 2] / distance_m).clip(min=0.1)
     bearing = np.arctan2(rays_m[..., 1], rays_m[..., 0])
     return np.stack([steepness, steepness * np.cos(bearing), steepness * np.sin(bearing)])
 
@@ -40,7 +42,7 @@ def unfamiliarity(camera: Camera, ground: Grid) -> np.ndarray:
     distance_m = np.linalg.norm(rays_m, axis=2) + 1e-9
     down_deg = np.degrees(np.arcsin(rays_m[..., 2] / distance_m))
     px_per_m = abs(camera.intrinsics[1, 1]) / camera.project(heads_m)[1].clip(1e-3)
-    far = np.interp(distance_m, (18, 40), (0, 0.35))
+    far = np.interp(distance_m, (18, FARTHEST_M), (0, 1))
     angle = np.interp(down_deg, (2, 12, 55, 80), (0.5, 0, 0, 0.8))
     return np.sqrt(far**2 + angle**2 + np.interp(px_per_m, (LEAST_PX_PER_M, 25), (0.2, 0)) ** 2)
 

@@ -16,10 +16,6 @@ class ColumnFusion(nn.Module):
 
     A view is told its direction and its pixels per metre there. So it can check a person's size
     against the distance, which lets even one camera place people, and gauge their volume.
-
-    Args:
-        farthest_m: a camera beyond this is said to be at this distance. A model that was trained
-            with far cameras on thin crowds only would otherwise thin out whatever is far.
     """
 
     local = True
@@ -29,11 +25,9 @@ class ColumnFusion(nn.Module):
         in_channels: Sequence[int],
         channels: int = 48,
         heights_m: Sequence[float] = (0.1, 0.5, 0.9, 1.3, 1.65, 2.0),
-        farthest_m: float | None = None,
     ) -> None:
         super().__init__()
         self.channels, self.sampler = (channels,), GroundSampler(heights_m)
-        self.farthest_m = farthest_m
         self.meaning = {"heights_m": list(heights_m)}
         self.column = nn.Linear(in_channels[0] * len(heights_m), channels)
         self.geometry = nn.Linear(len(heights_m) + 5, channels, bias=False)
@@ -48,8 +42,9 @@ class ColumnFusion(nn.Module):
         focal_px = to_eye_m.new_tensor([abs(c.intrinsics[1, 1]) for c in cameras]).view(-1, 1, 1, 1)
         distance_m = to_eye_m.square().sum(-1, keepdim=True).sqrt() + 1e-3
         zoom = (focal_px / distance_m / 40).log()  # 0 where a metre is 40 pixels
-        told_m = distance_m if self.farthest_m is None else distance_m.clamp(max=self.farthest_m)
-        geometry = torch.cat([seen.float(), to_eye_m / distance_m, zoom, (told_m / 15).log()], -1)
+        geometry = torch.cat(
+            [seen.float(), to_eye_m / distance_m, zoom, (distance_m / 15).log()], -1
+        )
         shown = seen.any(-1, keepdim=True)
         per_view = (
             self.judge(
