@@ -40,7 +40,7 @@ def test_the_onnx_file_takes_any_size_and_agrees_with_torch(tmp_path, cli, cli_e
         CrowdInferencer(runtime="torch"),
     )
     for image in (IMAGE, np.tile(IMAGE, (5, 2, 1))):
-        [maps], [found] = session.run(None, {"image": image}), by_torch(image)
+        [maps], [found] = session.run(["maps"], {"image": image}), by_torch(image)
         rows, cols = found.density.shape
         np.testing.assert_allclose(maps[0, :rows, :cols], found.density, atol=1e-4)
     assert "only single-image" in cli_error(

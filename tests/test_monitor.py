@@ -71,7 +71,7 @@ def test_terraces_zones_hold_its_labelled_people(real_data):
         for reading in watch(Monitor(replace(site, interval_s=5.0)), duration_s=40)
         for name, zone in site.zones.items()
     ]
-    assert len(errors) >= 16 and np.abs(errors).mean() < 0.5
+    assert len(errors) >= 16 and np.abs(errors).mean() < 0.2
 
 
 def test_the_pets_video_is_read_and_no_picture_is_kept(cli, real_data, tmp_path):

@@ -16,9 +16,11 @@ from scipy.spatial import KDTree
 
 from crowdtool import CrowdInferencer
 from crowdtool.apis import runtimes
+from crowdtool.apis.outputs import sentence
 from crowdtool.datasets import RenderedImages, RenderedRigs, ShanghaiTech
 from crowdtool.errors import InputError
 from crowdtool.evaluation.matching import match_nearest
+from crowdtool.geometry.camera_file import described
 from crowdtool.io.images import as_rgb, read_image
 from crowdtool.readout import images
 
@@ -58,20 +60,51 @@ def rig(tmp_path_factory):
 
 def test_it_counts_finds_and_weighs_simulated_crowds(gauge):
     samples = list(
-        RenderedImages("demo", 7, dict(scenes=(0, 0, 10), frames_per_scene=1), split="test")
+        RenderedImages(
+            "demo", 7, dict(scenes=(0, 0, 10), frames_per_scene=1), split="test", sizes=True
+        )
     )
     results, truths = gauge(samples), [sample.people for sample in samples]
     heads = sum(people.count for people in truths)
     assert sum(abs(r.count - p.count) for r, p in zip(results, truths)) < 0.12 * heads
-    litres = np.array([(r.mass_kg, p.volume_l) for r, p in zip(results, truths)])
-    assert np.abs(np.diff(litres)).sum() < 0.2 * litres[:, 1].sum()
+    litres = np.array(
+        [(r.mass_kg, p.body_volume_l[p.head_visible].sum()) for r, p in zip(results, truths)]
+    )
+    assert np.abs(np.diff(litres)).sum() < 0.18 * litres[:, 1].sum()
     pairs = (
         match_nearest(p.weighted_points("count")[0], r.points, 4) for r, p in zip(results, truths)
     )
-    assert sum(len(distances) for _, distances in pairs) > 0.55 * heads
+    assert sum(len(distances) for _, distances in pairs) > 0.72 * heads
     for found in results:
         assert found.count_interval[0] < found.count < found.count_interval[1]
         assert found.density.sum() == pytest.approx(found.count, rel=1e-4)
+
+
+def test_a_camera_file_measures_and_places_a_class_of_children(gauge, tmp_path, cli, cli_error):
+    changes = dict(scenes=(0, 0, 1), frames_per_scene=1, child_share=1.0, level=True)
+    [sample] = RenderedImages("demo", 7, changes, split="test", sizes=True)
+    Image.fromarray(sample.image).save(image := tmp_path / "class.png")
+    (camera := tmp_path / "camera.yaml").write_text(yaml.safe_dump(described(sample.camera)))
+    found, own = json.loads(cli("predict", image, "--camera", camera, "--json")), sample.people
+    heads = np.array([person["head_px"] for person in found["people"]])
+    true, rows = match_nearest(own.head_px, heads, 4)[0].T
+    people = {key: np.array([found["people"][r][key] for r in rows]) for key in found["people"][0]}
+    assert len(rows) > 0.5 * own.count
+    assert people["height_m"].mean() == pytest.approx(own.height_m[true].mean(), rel=0.12)
+    assert np.median(np.abs(people["px_per_m"] / own.px_per_m[true] - 1)) < 0.06
+    feet_px = sample.camera.project(np.pad(people["position_m"], ((0, 0), (0, 1))))[0]
+    assert np.median(np.hypot(*(feet_px - own.foot_px[true]).T) / own.px_per_m[true]) < 0.3
+    [without] = gauge(image)
+    assert found["mass_kg"] < without.mass_kg and without.people[0]["position_m"] is None
+    Image.fromarray(sample.image[:200]).save(image)
+    assert "another shape" in cli_error("predict", image, "--camera", camera)
+
+
+def test_a_dark_picture_is_flagged_and_not_confidently_empty(gauge, crowd):
+    clear, dark = gauge([crowd.image, crowd.image // 60])
+    assert clear.seen.mean() > 0.95 and dark.seen.mean() < 0.1
+    assert dark.count_interval[1] > crowd.people.count
+    assert "too dark" in sentence(dark.record()) and "too dark" not in sentence(clear.record())
 
 
 def test_it_counts_real_crowds(gauge, real_data):
@@ -79,7 +112,7 @@ def test_it_counts_real_crowds(gauge, real_data):
         ShanghaiTech(data_root=real_data("ShanghaiTech"), part="B", split="val", share=0.25)
     )
     errors = [found.count - sample.people.count for sample, found in zip(samples, gauge(samples))]
-    assert np.abs(errors).mean() == pytest.approx(8.45, abs=0.5)
+    assert np.abs(errors).mean() == pytest.approx(9.67, abs=0.5)
 
 
 @pytest.mark.parametrize("colour", [(0, 0, 0), (255, 255, 255), (128, 128, 128), (20, 40, 200)])

@@ -16,7 +16,7 @@ train_dataloader = dict(
 )
 val_cfg = val_dataloader = val_evaluator = None
 
-_frozen = dict.fromkeys(["backbone", "neck", "head."], dict(lr_mult=0))
+_frozen = {key: dict(lr_mult=0) for key in ("backbone", "neck", "head.")}
 optim_wrapper = dict(optimizer=dict(lr=8e-4), paramwise_cfg=dict(custom_keys=_frozen))
 train_cfg = dict(max_iters=2900)
 custom_hooks = [dict(type="EMAHook", momentum=0.005, update_buffers=True)]
