@@ -47,7 +47,7 @@ class Still(NamedTuple):
     of_video: bool
 
     @classmethod
-    def read(cls, path: Path) -> "Still":
+    def read(cls, path: Path) -> Still:
         video = is_video(path)
         return cls(path, first_picture(path) if video else read_image(path, upright=True), video)
 

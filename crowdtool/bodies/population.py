@@ -30,7 +30,7 @@ class LogNormal(NamedTuple):
     correlation: float
 
     @classmethod
-    def fit(cls, height_m: np.ndarray, mass_kg: np.ndarray) -> "LogNormal":
+    def fit(cls, height_m: np.ndarray, mass_kg: np.ndarray) -> LogNormal:
         heights, masses = np.log(height_m), np.log(mass_kg)
         moments = heights.mean(), heights.std(), masses.mean(), masses.std()
         return cls(*map(float, (*moments, np.corrcoef(heights, masses)[0, 1])))

@@ -43,7 +43,7 @@ def _event_line(event: dict[str, Any]) -> str:
     return "{time_s:9.1f} s  {name!r} {kind}: {state}".format(**event) + cause
 
 
-def _outlasts(site: "Site", duration_s: float) -> bool:
+def _outlasts(site: Site, duration_s: float) -> bool:
     """Whether a recording goes on beyond `duration_s`."""
     from crowdtool.monitoring.feeds import recorded_moments
 
@@ -52,7 +52,7 @@ def _outlasts(site: "Site", duration_s: float) -> bool:
     return any(time_s - first_s >= duration_s for time_s in times_s)
 
 
-def _monitor(args: Namespace, site: "Site", out: Path, stopper: Stopper) -> None:
+def _monitor(args: Namespace, site: Site, out: Path, stopper: Stopper) -> None:
     from crowdtool.monitoring.dashboard import Board, Dashboard
     from crowdtool.monitoring.folder import RunFiles, begin_recording, end_recording
     from crowdtool.monitoring.log import Log

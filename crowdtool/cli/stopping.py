@@ -3,9 +3,7 @@
 import os
 import signal
 from collections.abc import Iterator
-from typing import Any, TypeVar
-
-T = TypeVar("T")
+from typing import Any
 
 
 class Stopper:
@@ -23,7 +21,7 @@ class Stopper:
             self._waiting = False
             raise KeyboardInterrupt
 
-    def items(self, source: Iterator[T]) -> Iterator[T]:
+    def items[T](self, source: Iterator[T]) -> Iterator[T]:
         """Those of `source`, until it ends or a signal comes."""
         signal.signal(signal.SIGTERM, self._receive)
         if signal.getsignal(signal.SIGINT) != signal.SIG_IGN:  # as in a background job
@@ -42,7 +40,7 @@ class Stopper:
                 return
             yield item
 
-    def __enter__(self) -> "Stopper":
+    def __enter__(self) -> Stopper:
         return self
 
     def __exit__(self, *_: Any) -> None:

@@ -40,7 +40,7 @@ class Camera:
     @classmethod
     def looking_at(
         cls, centre_m: np.ndarray, target_m: np.ndarray, fov_deg: float, size: tuple[int, int]
-    ) -> "Camera":
+    ) -> Camera:
         """A level camera at `centre_m`. `fov_deg` is the vertical field of view."""
         forward = (target_m - centre_m) / np.linalg.norm(target_m - centre_m)
         yaw = np.arctan2(forward[1], forward[0])
@@ -64,19 +64,19 @@ class Camera:
         """(3, 4), from homogeneous world points to (x * depth, y * depth, depth), without lens."""
         return self.intrinsics @ np.column_stack([self.rotation, self.translation_m])
 
-    def moved(self, scale: np.ndarray, shift_px: np.ndarray, size: tuple[int, int]) -> "Camera":
+    def moved(self, scale: np.ndarray, shift_px: np.ndarray, size: tuple[int, int]) -> Camera:
         """The camera of an image in which every pixel p has become p * scale + shift_px."""
         move = np.array([[scale[0], 0, shift_px[0]], [0, scale[1], shift_px[1]], [0, 0, 1]])
         return replace(self, size=size, intrinsics=move @ self.intrinsics)
 
-    def resized(self, size: tuple[int, int]) -> "Camera":
+    def resized(self, size: tuple[int, int]) -> Camera:
         return self.moved(np.divide(size, self.size)[::-1], np.zeros(2), size)
 
-    def for_image(self, image: np.ndarray, source: object) -> "Camera":
+    def for_image(self, image: np.ndarray, source: object) -> Camera:
         """Resized to an image of the same shape, which `source` names in the error otherwise."""
         return self.for_size((image.shape[0], image.shape[1]), source)
 
-    def for_size(self, size: tuple[int, int], source: object) -> "Camera":
+    def for_size(self, size: tuple[int, int], source: object) -> Camera:
         """As `for_image`. Pixels that are not square may also have been stretched to squares."""
         height, width = size
         stretch = width / self.size[1] / (height / self.size[0])
@@ -90,7 +90,7 @@ class Camera:
             )
         return self.resized(size)
 
-    def in_world(self, axes: ArrayLike, origin_m: ArrayLike = (0, 0, 0)) -> "Camera":
+    def in_world(self, axes: ArrayLike, origin_m: ArrayLike = (0, 0, 0)) -> Camera:
         """The same camera in a new world, in which old point = `axes` @ new point + `origin_m`."""
         translation_m = self.translation_m + self.rotation @ origin_m
         return replace(self, rotation=self.rotation @ axes, translation_m=translation_m)

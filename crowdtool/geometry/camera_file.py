@@ -61,7 +61,7 @@ class CameraFile(Schema):
     reference: Name | None = None
 
     @model_validator(mode="after")
-    def _one_form(self) -> "CameraFile":
+    def _one_form(self) -> CameraFile:
         given = self.model_fields_set
         form = next((key for key in _FORMS if key in given), "fx")
         needed, optional = _FORMS[form]

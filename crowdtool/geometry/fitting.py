@@ -135,7 +135,7 @@ class _Problem(NamedTuple):
         centre_m = -Rotation.from_rotvec(rvec.ravel()).inv().apply(tvec.ravel())
         return np.r_[rvec.ravel(), centre_m, free]
 
-    def best(self) -> "_Solved":
+    def best(self) -> _Solved:
         starts = map(self.start, (-1.0, -0.3, 0.4, 1.1) if self.free_zoom else (0.0,))
         result = min(map(self.solve, starts), key=lambda result: result.cost)
         return _Solved(self, result, self.camera(result.x), 2 * result.cost)
@@ -171,10 +171,10 @@ class _Solved(NamedTuple):
         normal = self.result.jac.T @ self.result.jac + 1e-9 * np.eye(len(self.result.x))
         return self.noise_px * np.linalg.inv(normal)[6, 6] ** 0.5 if self.problem.free_zoom else 0
 
-    def beats(self, other: "_Solved") -> bool:
+    def beats(self, other: _Solved) -> bool:
         return other.squares - self.squares > DECISIVE * self.noise_px**2
 
-    def agrees_with(self, other: "_Solved") -> bool:
+    def agrees_with(self, other: _Solved) -> bool:
         """On where people stand who are seen above the marks."""
         heads_m = self.problem.points_m + np.array([0, 0, HEAD_M])
         found_m = to_level_m(other.camera, self.camera.project(heads_m)[0], heads_m[:, 2])

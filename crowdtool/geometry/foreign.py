@@ -80,7 +80,7 @@ def _parse(path: Path) -> dict[str, Any]:
 def _as_numbers(value: Any) -> np.ndarray | None:
     try:
         return np.asarray(value, float).ravel()
-    except (TypeError, ValueError):
+    except TypeError, ValueError:
         return None
 
 

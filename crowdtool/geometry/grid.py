@@ -39,7 +39,7 @@ class Grid:
         rows, cols = (math.ceil(length / self.cell - 1e-9) for length in self.extent)
         return rows, cols
 
-    def with_cell(self, cell: float) -> "Grid":
+    def with_cell(self, cell: float) -> Grid:
         """An elevation map follows only to cells that are a whole number of times as large."""
         elevation_m, step = self.elevation_m, max(round(cell / self.cell), 1)
         if isinstance(elevation_m, np.ndarray):
@@ -56,7 +56,7 @@ class Grid:
         cells = self.to_cells(points)
         return np.asarray(((cells >= 0) & (cells < self.size[::-1])).all(-1))
 
-    def window(self, top: int, left: int, rows: int, cols: int) -> "Grid":
+    def window(self, top: int, left: int, rows: int, cols: int) -> Grid:
         """Part of the grid. It may reach past the last row and column."""
         elevation_m = self.elevation_m
         if isinstance(elevation_m, np.ndarray):

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Generic, Protocol, TypeVar
+from typing import Protocol
 
 import numpy as np
 
@@ -18,10 +18,7 @@ class _Timed(Protocol):
     def time_s(self) -> float: ...
 
 
-T = TypeVar("T", bound=_Timed)
-
-
-class Cursor(Generic[T]):
+class Cursor[T: _Timed]:
     """A place in a recording, between the frame `behind` and the frame `ahead`."""
 
     def __init__(self, frames: Iterator[T]) -> None:

@@ -41,7 +41,7 @@ class Frame(NamedTuple):
     whole: bool = True  # neither damaged, nor built on a frame that is
 
     @classmethod
-    def still(cls, picture: np.ndarray, time_s: float) -> "Frame":
+    def still(cls, picture: np.ndarray, time_s: float) -> Frame:
         return cls(av.VideoFrame.from_ndarray(picture, format="rgb24"), time_s)
 
     def picture(self, like: tuple[int, int] | None = None) -> np.ndarray:

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Collection
-from typing import Annotated, Any, TypeVar
+from typing import Annotated, Any
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError, model_validator
 
@@ -38,10 +38,7 @@ class Schema(BaseModel):
         return given
 
 
-_S = TypeVar("_S", bound=Schema)
-
-
-def checked(schema: type[_S], node: Any, where: object) -> _S:
+def checked[S: Schema](schema: type[S], node: Any, where: object) -> S:
     try:
         return schema.model_validate(node)
     except ValidationError as errors:

@@ -222,7 +222,7 @@ def _device(number: int) -> Iterator[Arrival]:
     raise _Fault("The device gives no picture. It is unplugged, in use, or not open to this user.")
 
 
-def arrivals(source: str | int, certificate: Certificate = None) -> Generator[Arrival, None, None]:
+def arrivals(source: str | int, certificate: Certificate = None) -> Generator[Arrival]:
     """One connection's frames. It ends only by raising: `cause_of` words the error."""
     if isinstance(source, int):
         yield from _device(source)

@@ -138,7 +138,7 @@ class _Clock:
         return round(time_s, 6)
 
 
-def decoded_frames(path: Path) -> Generator[Frame, None, None]:
+def decoded_frames(path: Path) -> Generator[Frame]:
     """Every frame, whole or not. Damage raises an InputError after the last."""
     with _opened(path) as (container, stream):
         clock, losses = _Clock(container, stream), _Losses(container, stream)
@@ -168,7 +168,7 @@ def _packets(
                 losses.add(packet)
                 if packet.stream_index == stream.index:
                     yield packet
-    except (av.FFmpegError, OSError):
+    except av.FFmpegError, OSError:
         losses.found = True
     yield None
 

@@ -69,7 +69,7 @@ class SupervisedFusion(Protocol):
 
     def supervised(
         self, pyramid: Pyramid, stride: int, grid: Grid, people: GroundPeople
-    ) -> "Penalised": ...
+    ) -> Penalised: ...
 
 
 @runtime_checkable

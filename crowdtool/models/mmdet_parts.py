@@ -108,7 +108,7 @@ class MMDetDetector(nn.Module):
                 f"({shorten(str(error), 200)}). Give the one that belongs to its mmdet_config."
             ) from error
 
-    def train(self, mode: bool = True) -> "MMDetDetector":
+    def train(self, mode: bool = True) -> MMDetDetector:
         return super().train(mode and not self.frozen)
 
     def _packed(self, sample: CrowdSample, labelled: bool) -> Any:

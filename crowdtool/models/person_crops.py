@@ -30,7 +30,7 @@ class Crops(NamedTuple):
         samples: Sequence[CrowdSample],
         aspect: float,
         like: Tensor,
-    ) -> "Crops":
+    ) -> Crops:
         """Each sample's (M, 2, 2) boxes, grown to `aspect`, height over width, and by a tenth."""
         tables = []
         for index, (boxes, sample) in enumerate(zip(boxes_px, samples)):
@@ -45,10 +45,10 @@ class Crops(NamedTuple):
             )
         return cls(*like.new_tensor(np.concatenate(tables)).split([1, 2, 1, 1, 2], 1))
 
-    def pick(self, rows: Tensor) -> "Crops":
+    def pick(self, rows: Tensor) -> Crops:
         return Crops(*(column[rows] for column in self))
 
-    def jittered(self) -> "Crops":
+    def jittered(self) -> Crops:
         """As a detector would have them."""
         shift = 0.03 * self.side * torch.randn_like(self.centre)
         zoom = (0.08 * torch.randn_like(self.side)).exp()

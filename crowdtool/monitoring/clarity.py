@@ -42,7 +42,7 @@ class Detail(NamedTuple):
     coarse: np.ndarray
 
     @classmethod
-    def of(cls, picture: np.ndarray) -> "Detail":
+    def of(cls, picture: np.ndarray) -> Detail:
         scales = [blurred(grey(picture), sigma_px) for sigma_px in (0.7, 1.4, 2.8, 5.6)]
         bands = (np.sqrt(blurred((a - b) ** 2, 5)) for a, b in pairwise(scales))
         return cls(scales[1], *bands)

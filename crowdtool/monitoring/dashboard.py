@@ -142,7 +142,7 @@ def _jpeg(image: np.ndarray) -> tuple[bytes, str]:
 
 
 class _Handler(BaseHTTPRequestHandler):
-    server: "Dashboard"
+    server: Dashboard
     timeout = 10
 
     def log_message(self, format: str, *args: Any) -> None:
@@ -231,7 +231,7 @@ class Dashboard(ThreadingHTTPServer):
         if not isinstance(sys.exc_info()[1], OSError):  # a browser that leaves is no fault
             super().handle_error(request, client_address)
 
-    def __enter__(self) -> "Dashboard":
+    def __enter__(self) -> Dashboard:
         threading.Thread(target=self.serve_forever, args=(0.1,), daemon=True).start()
         return self
 

@@ -45,7 +45,7 @@ class Moment(NamedTuple):
     taken_s: Mapping[str, float] = {}  # by camera: when its picture was taken, on the same clock
 
     @classmethod
-    def of(cls, time_s: float, found: Mapping[str, Shot | Fault]) -> "Moment":
+    def of(cls, time_s: float, found: Mapping[str, Shot | Fault]) -> Moment:
         return cls(
             time_s,
             {n: own.picture if isinstance(own, Shot) else own.state for n, own in found.items()},
@@ -104,7 +104,7 @@ def _at(cursor: Cursor[_Entry], time_s: float) -> Shot | Fault:
     return found if isinstance(found := entry.load(), Fault) else Shot(found, entry.time_s)
 
 
-def recorded_moments(site: Site, on_error: OnError) -> Generator[Moment, None, None]:
+def recorded_moments(site: Site, on_error: OnError) -> Generator[Moment]:
     """One for each interval in which any camera has a frame. Videos are taken to start together."""
     cursors = {
         name: Cursor(

@@ -59,7 +59,7 @@ class Maps:
     risk: np.ndarray  # the share of the people nearby by which it may err, beyond `uncertainty`
 
     @classmethod
-    def blank(cls, size: tuple[int, int], margins: Sequence[float]) -> "Maps":
+    def blank(cls, size: tuple[int, int], margins: Sequence[float]) -> Maps:
         """Of floor that no camera sees."""
         zeros = np.zeros((8, *size))
         return cls(zeros[0], zeros[1], zeros[2:4], margins, zeros[4:7], zeros[7])
@@ -67,11 +67,11 @@ class Maps:
     def _layers(self) -> dict[str, np.ndarray]:
         return {name: layer for name, layer in vars(self).items() if name != "margins"}
 
-    def window(self, window: tuple[slice, slice]) -> "Maps":
+    def window(self, window: tuple[slice, slice]) -> Maps:
         layers: dict[str, Any] = {k: v[(..., *window)] for k, v in self._layers().items()}
         return replace(self, **layers)
 
-    def filled(self, other: "Maps") -> "Maps":
+    def filled(self, other: Maps) -> Maps:
         """With `other` wherever this is unseen."""
         layers: dict[str, Any] = {
             k: np.where(self.seen, v, vars(other)[k]) for k, v in self._layers().items()
@@ -92,7 +92,7 @@ class Maps:
         ahead = map_coordinates(self._around(), at, order=1, mode="nearest")
         return ahead / self.sight[0].clip(0.25, 0.75)
 
-    def with_hidden(self, hidden: float = HIDDEN) -> "Maps":
+    def with_hidden(self, hidden: float = HIDDEN) -> Maps:
         """The model reads a tight crowd too thin, since heads hide heads. This adds them back."""
         gain = 1 + hidden * self.occlusion()
         # It is also too sure there, and with poor sight. These widenings are from validation sites.

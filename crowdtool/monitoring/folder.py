@@ -33,10 +33,10 @@ class RunFiles(NamedTuple):
         pictures = self.frames.glob("[0-9]*_camera[0-9]*.jpg")
         return [path for path in (self.log, *pictures, self.report) if path.exists()]
 
-    def counterpart(self, path: Path, other: "RunFiles") -> Path:
+    def counterpart(self, path: Path, other: RunFiles) -> Path:
         return {self.log: other.log, self.report: other.report}.get(path, other.frames / path.name)
 
-    def move_to(self, other: "RunFiles") -> None:
+    def move_to(self, other: RunFiles) -> None:
         for path in self.existing():
             (target := self.counterpart(path, other)).parent.mkdir(parents=True, exist_ok=True)
             path.replace(target)

@@ -107,7 +107,7 @@ def _together(feeds: dict[str, LiveFeed], now_s: float, origin_s: float) -> dict
     }
 
 
-def live_moments(site: Site) -> Generator[Moment, None, None]:
+def live_moments(site: Site) -> Generator[Moment]:
     """At most one in each interval, without end."""
     feeds = {name: LiveFeed(mounted) for name, mounted in site.cameras.items()}
     started_s = time.monotonic()

@@ -1,7 +1,7 @@
 """One moment's pictures to one reading of every zone and camera."""
 
 from dataclasses import dataclass, field
-from datetime import datetime, timezone
+from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
 
@@ -125,7 +125,7 @@ class Monitor:
         }
 
     def read(self, moment: Moment) -> Reading:
-        time = datetime.now(timezone.utc).isoformat(timespec="milliseconds")
+        time = datetime.now(UTC).isoformat(timespec="milliseconds")
         views, verdicts, faults = self.cameras.check(moment)
         plan, positions_m = np.full(self.ground.size, np.nan, np.float32), []
         zones, covered = {}, dict[str, bool]()

@@ -17,7 +17,7 @@ from crowdtool.monitoring.pictures import draw_overlay
 
 def watch(
     monitor: Monitor, board: Board | None = None, duration_s: float = math.inf
-) -> Generator[Reading, None, None]:
+) -> Generator[Reading]:
     """Every reading of a site. A recording's unreadable parts are unknown, and raise at its end."""
     site, faults = monitor.site, list[InputError]()
     moments = (

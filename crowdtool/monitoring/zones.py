@@ -28,7 +28,7 @@ class Estimate:
     low: float
     high: float
 
-    def times(self, factor: float) -> "Estimate":
+    def times(self, factor: float) -> Estimate:
         return Estimate(self.value * factor, self.low * factor, self.high * factor)
 
 

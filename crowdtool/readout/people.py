@@ -30,7 +30,7 @@ class Blocks(NamedTuple):
     down_y: np.ndarray
 
     @classmethod
-    def on(cls, grid: Grid, blocks: np.ndarray) -> "Blocks":
+    def on(cls, grid: Grid, blocks: np.ndarray) -> Blocks:
         """Without the padding."""
         rows, cols = grid.with_cell(CELLS_PER_BLOCK * grid.cell).size
         return cls(*blocks[:, :rows, :cols])

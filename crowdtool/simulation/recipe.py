@@ -140,7 +140,7 @@ class Recipe:
             if not holds:
                 raise InputError(f"In a recipe, {rule}.")
 
-    def draw_setup(self, rng: np.random.Generator) -> "Recipe":
+    def draw_setup(self, rng: np.random.Generator) -> Recipe:
         """The recipe of one scene. Its range of people stays within this one's."""
         if not self.setups:
             return self

@@ -32,7 +32,7 @@ class Bodies:
     crowd_spread: float  # of the mean of `volume_l`
     position_m: np.ndarray | None = None  # (M, 2) in the world, given a camera
 
-    def scaled(self, factor: float) -> "Bodies":
+    def scaled(self, factor: float) -> Bodies:
         """For the same image, `factor` times as large."""
         return replace(
             self,

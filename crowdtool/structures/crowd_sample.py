@@ -47,7 +47,7 @@ class People:
     uncropped_side_px: float | None = None  # the short side of the whole image
 
     @classmethod
-    def of_heads(cls, head_px: np.ndarray, **labels: Any) -> "People":
+    def of_heads(cls, head_px: np.ndarray, **labels: Any) -> People:
         """All of whom count."""
         return cls(head_px, np.ones(len(head_px), bool), **labels)
 
@@ -63,7 +63,7 @@ class People:
     def __len__(self) -> int:
         return len(self.head_px)
 
-    def __getitem__(self, rows: np.ndarray | slice) -> "People":
+    def __getitem__(self, rows: np.ndarray | slice) -> People:
         return replace(self, **{name: column[rows] for name, column in self._columns.items()})
 
     @property
@@ -76,7 +76,7 @@ class People:
         return self.head_visible | (False if self.head_cropped is None else self.head_cropped)
 
     @property
-    def with_volume(self) -> "People":
+    def with_volume(self) -> People:
         """Those whose head carries volume in this image: everyone, if volume is not labelled."""
         return self if self.head_volume_l is None else self[self.head_volume_l > 0]
 
@@ -84,7 +84,7 @@ class People:
     def volume_l(self) -> float | None:
         return None if self.keypoint_volume_l is None else float(self.keypoint_volume_l.sum())
 
-    def moved(self, scale: np.ndarray, shift_px: np.ndarray) -> "People":
+    def moved(self, scale: np.ndarray, shift_px: np.ndarray) -> People:
         """Every point p becomes p * scale + shift_px. Amounts stay as they are."""
         names, side_px = ("head_px", "keypoints_px", "foot_px", "below_px"), self.uncropped_side_px
         points: Any = {k: at * scale + shift_px for k, at in self._columns.items() if k in names}
@@ -96,7 +96,7 @@ class People:
             uncropped_side_px=side_px and side_px * float(np.abs(scale).min()),
         )
 
-    def within(self, size: tuple[int, int]) -> "People":
+    def within(self, size: tuple[int, int]) -> People:
         """Points outside the half-open window of (height, width) stop adding to the totals."""
 
         inside = Grid(size).contains
@@ -158,7 +158,7 @@ class Prediction:
     bodies: Bodies | None = None  # the person at each point
 
     @classmethod
-    def of_points(cls, points: np.ndarray, **columns: Any) -> "Prediction":
+    def of_points(cls, points: np.ndarray, **columns: Any) -> Prediction:
         """Without a map, so that the totals are those of the points."""
         litres = columns.get("point_volume_l")
         volume_l = None if litres is None else float(litres.sum())
@@ -175,13 +175,13 @@ class Prediction:
         """The map to draw: that of people, or else that of litres."""
         return self.volume_density if self.density is None else self.density
 
-    def scaled(self, factor: float) -> "Prediction":
+    def scaled(self, factor: float) -> Prediction:
         """For the same image, `factor` times as large."""
         points, box_px = (None if at is None else factor * at for at in (self.points, self.box_px))
         bodies = self.bodies and self.bodies.scaled(factor)
         return replace(self, cell=factor * self.cell, points=points, box_px=box_px, bodies=bodies)
 
-    def above(self, threshold: float) -> "Prediction":
+    def above(self, threshold: float) -> Prediction:
         """With only the points that score over `threshold`."""
         kept = np.greater(self.columns["scores"], threshold)
         columns = {name: column[kept] for name, column in self.columns.items()}
@@ -207,7 +207,7 @@ class CrowdSample:
     def size(self) -> tuple[int, int]:
         return self.image.shape[0], self.image.shape[1]
 
-    def moved(self, image: np.ndarray, scale: np.ndarray, shift_px: np.ndarray) -> "CrowdSample":
+    def moved(self, image: np.ndarray, scale: np.ndarray, shift_px: np.ndarray) -> CrowdSample:
         """With a new image, in which every pixel p has become p * scale + shift_px."""
         people, camera, size = self.people, self.camera, (image.shape[0], image.shape[1])
         return replace(
@@ -218,7 +218,7 @@ class CrowdSample:
             scale=self.scale * np.abs(scale),
         )
 
-    def resized(self, factor: float) -> "CrowdSample":
+    def resized(self, factor: float) -> CrowdSample:
         if factor == 1:
             return self
         height, width = (max(1, round(length * factor)) for length in self.size)
@@ -228,7 +228,7 @@ class CrowdSample:
         scale = np.array([width, height]) / self.size[::-1]  # as realised, after rounding
         return self.moved(image, scale, np.zeros(2))
 
-    def without_labels(self) -> "CrowdSample":
+    def without_labels(self) -> CrowdSample:
         return replace(self, people=None, human_num=None)
 
     @property

@@ -21,7 +21,7 @@ class GroundPeople:
     def __len__(self) -> int:
         return len(self.position_m)
 
-    def __getitem__(self, rows: np.ndarray) -> "GroundPeople":
+    def __getitem__(self, rows: np.ndarray) -> GroundPeople:
         litres = self.body_volume_l
         return GroundPeople(
             self.position_m[rows], None if litres is None else litres[rows], self.cameras
@@ -59,7 +59,7 @@ class RigSample:
     prediction: Prediction | None = None
     target_domain: bool = False  # in domain adaptation
 
-    def without_labels(self) -> "RigSample":
+    def without_labels(self) -> RigSample:
         return replace(self, views=[view.without_labels() for view in self.views], people=None)
 
     @property

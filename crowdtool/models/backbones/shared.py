@@ -68,7 +68,7 @@ class SharedFinder(nn.Module):
     def init_weights(self) -> None:
         load_part(self.finder, self.pretrained)
 
-    def train(self, mode: bool = True) -> "SharedFinder":
+    def train(self, mode: bool = True) -> SharedFinder:
         super().train(mode)
         self.finder.eval()
         return self

@@ -121,7 +121,7 @@ class MultiViewEstimator(Estimator):
         nn.ModuleList(self.frozen).requires_grad_(False)
         self.finish(bn_momentum)
 
-    def train(self, mode: bool = True) -> "MultiViewEstimator":
+    def train(self, mode: bool = True) -> MultiViewEstimator:
         super().train(mode)
         nn.ModuleList(self.frozen).eval()
         return self

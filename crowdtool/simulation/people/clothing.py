@@ -48,7 +48,7 @@ class Fashion(NamedTuple):
     uniform: float  # the share who wear one colour
 
     @classmethod
-    def sample(cls, rng: Generator) -> "Fashion":
+    def sample(cls, rng: Generator) -> Fashion:
         cold, skin, mixed, black_hair, colourful, hats, bags, uniform = rng.random(8)
         return cls(
             cold,

@@ -21,7 +21,7 @@ class Sensor(NamedTuple):
     jpeg_quality: int = 92
 
     @classmethod
-    def sample(cls, rng: Generator) -> "Sensor":
+    def sample(cls, rng: Generator) -> Sensor:
         return cls(
             rng.choice((0, 0.25, 1)) * rng.uniform(-0.08, 0.01),
             0.3 + 0.9 * rng.random() ** 3,
