@@ -11,7 +11,9 @@ from toy_runs import report, toy_config
 
 from crowdtool import CrowdInferencer
 from crowdtool.cli import main
+from crowdtool.datasets import AnthroposV
 from crowdtool.engine.config import load_config
+from crowdtool.evaluation.predictions import plain_prediction, write_predictions
 from crowdtool.evaluation.tta import averaged, moved_back, tta_predictor
 from crowdtool.registry import DATASETS
 from crowdtool.structures import CrowdSample, Prediction
@@ -120,3 +122,15 @@ def test_rigs_are_scored_as_predict_and_refuse_tta(tiny_rigs, tmp_path, cli):
     ]
     with pytest.raises(ValueError, match="single images"):
         tta_predictor(None).test_step([rigs[0]])
+
+
+def test_the_packaged_gauge_is_augmented_and_written_with_its_bodies(tiny_dataset, tmp_path):
+    model = CrowdInferencer(runtime="torch").network
+    sample = max(AnthroposV(tiny_dataset, split="train"), key=lambda s: s.people.count).resized(2)
+    [plain], [both] = model.test_step([sample]), tta_predictor(model).test_step([sample])
+    [mirrored] = model.test_step([replace(sample, image=sample.image[:, ::-1])])
+    mean_l = (plain.prediction.volume_l + mirrored.prediction.volume_l) / 2
+    assert both.prediction.volume_l == pytest.approx(mean_l)
+    write_predictions(out := tmp_path / "p.json", [plain_prediction(plain, out)])
+    [written] = json.loads(out.read_text())
+    np.testing.assert_allclose(written["bodies"]["foot_px"], plain.prediction.bodies.foot_px / 2)

@@ -27,6 +27,8 @@ def plain_prediction(sample: Sample, out: Path) -> dict[str, Any]:
     if isinstance(sample, CrowdSample):
         fields |= {n: fields[n] / sample.scale for n in fields.keys() & {"points", "box_px"}}
         fields["cell"] = found.cell / float(sample.scale.mean())
+        if found.bodies is not None:
+            fields["bodies"] = vars(found.bodies.scaled(1 / float(sample.scale.mean())))
     if _FORMATS[out.suffix.lower()] == "json":
         maps = {name for name, value in fields.items() if isinstance(value, np.ndarray)}
         for name in (maps | {"cell"}) - found.columns.keys():

@@ -50,6 +50,8 @@ def _shares(cells: int, cell: float, length: int, mirrored: bool, new_cell: floa
 def moved_back(view: Any, mirrored: bool, size: tuple[int, int], cell: float) -> Prediction:
     """`view`'s prediction in the image of `size` that it was made from. Maps keep their totals."""
     found, (height, width) = view.prediction, size
+    if found.bodies is not None:  # no metric reads these, and they have no mean over passes
+        found = replace(found, bodies=None, seen=None, uncertainty=None)
     zoom = np.divide(view.size, size)[::-1]
     changed: dict[str, Any] = {"cell": cell}
     for name, value in vars(found).items():

@@ -7,6 +7,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from crowdtool.errors import InputError
 from crowdtool.models.base import Losses, summed
 from crowdtool.models.estimators.image import ImageEstimator
 from crowdtool.readout import Arrays
@@ -26,6 +27,8 @@ class PeopleEstimator(ImageEstimator):
 
     def __init__(self, bodies: dict[str, Any], **parts: Any) -> None:
         super().__init__(**parts)
+        if self.tile is not None:
+            raise InputError("PeopleEstimator takes no tile: `predict` chooses its tiles.")
         self.bodies = MODELS.build(bodies)
         self.finish(None)
 
