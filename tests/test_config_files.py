@@ -185,7 +185,7 @@ def test_shared_settings_reach_every_split_but_yield_to_a_datasets_own(tmp_path)
 def test_no_dataset_keeps_a_copy_that_would_ignore_an_override():
     for path in PACKAGED + PROJECTS:
         config = read_config_file(path)
-        for dataset in (config[name].dataset for name in DATALOADERS if name in config):
+        for dataset in (config[name].dataset for name in DATALOADERS if config.get(name)):
             for part in dataset.get("parts", {"whole": dataset}).values():
                 shared = [item for name in part.get("uses", ()) for item in config[name].items()]
                 assert not [item for item in part.items() if item in shared], path

@@ -52,7 +52,7 @@ def lightened(monkeypatch):
         config, keep = CONFIGS[name], os.environ.get("CROWDTOOL_TEST_BACKBONES")
         if (
             keep
-            or name in ("mcnn_light_shb", "gauge", "gauge_multiview")
+            or name in ("mcnn_light_shb", "gauge", "gauge_multiview", "gauge_multiview_shared")
             or "backbone" not in config
         ):
             return config

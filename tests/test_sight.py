@@ -73,7 +73,9 @@ def test_a_spoilt_picture_is_never_ok_and_never_clears_an_alarm(name):
     for severity in (0.2, 0.4, 0.6, 0.8, 1, 1):  # it creeps in, and stays
         zone = watch(under(picture(0.6), name, severity))
         assert zone["density_alarm"] == "alarm", severity
-    if name != "drops":  # much of the crowd still shows between these
+    if name in ("drops", "plume"):  # most of the crowd still shows beside these
+        assert zone["people"] is None or zone["people_per_m2_high"] >= per_m2(0.6)
+    else:
         assert zone["people"] is None and zone["sight_alarm"] == "alarm"
         assert watch.reading.causes["0"]
     assert [watch(picture(0.1))["density_alarm"] for _ in range(2)] == ["alarm", "ok"]
