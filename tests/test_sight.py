@@ -7,6 +7,7 @@ import cv2
 import numpy as np
 import pytest
 
+from crowdtool.geometry import Camera
 from crowdtool.monitoring.feeds import Moment
 from crowdtool.monitoring.monitor import Monitor
 from crowdtool.monitoring.site import Site, SiteCamera, Zone, within
@@ -139,7 +140,7 @@ def test_cameras_out_of_step_are_not_read_together_or_else_widen_the_interval():
 
 
 def test_a_zoomed_camera_far_away_holds_the_truth_or_is_unknown():
-    far, farther = (Watch((m,))(picture(1, m)) for m in (35, 60))
+    far, farther = (Watch((m,), reference=m < 45)(picture(1, m)) for m in (35, 60))
     assert far["people_per_m2"] < per_m2(1) <= far["people_per_m2_high"]
     assert farther["people"] is None and farther["density_alarm"] == "unknown"
 
@@ -163,6 +164,16 @@ def test_work_follows_the_zones_and_not_the_ground_between_them():
     assert reading.zones["z"]["people"] == Watch(reference=False)(picture(0.3))["people"]
     assert reading.zones["far"]["people"] is None
     assert np.isfinite(reading.people_per_m2[10:60, 10:60]).all()
+
+
+def test_a_zone_on_the_horizon_does_not_change_the_checks_of_a_near_one():
+    camera = Camera.looking_at(np.array([0.0, -6, 2]), np.array([0.0, 0, 1]), 50, (288, 360))
+    near, far = (Zone(x, "queue", 4.0) for x in (FLOOR_M, 2 * FLOOR_M + np.array([0, 200, 0])))
+    sizes = {
+        Monitor(Site("", {"0": SiteCamera(camera)}, zones)).cameras.sights["0"].camera.size
+        for zones in ({"near": near}, {"near": near, "far": far})
+    }
+    assert camera.sees(far.corners_m).all() and len(sizes) == 1
 
 
 def test_weights_without_a_head_for_single_views_are_guarded_too():

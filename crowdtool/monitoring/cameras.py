@@ -10,10 +10,11 @@ from crowdtool.apis.rigs import EncodedViews, finds_people
 from crowdtool.errors import InputError
 from crowdtool.io.alignment import read_calibrated
 from crowdtool.monitoring.feeds import Moment
+from crowdtool.monitoring.floor import FARTHEST_M
 from crowdtool.monitoring.sight import Fault, Sight, Verdict
 from crowdtool.monitoring.site import Site
 from crowdtool.monitoring.states import MOVED
-from crowdtool.readout import fitted_view
+from crowdtool.readout import LEAST_PX_PER_M, fitted_view
 from crowdtool.structures import CrowdSample
 
 
@@ -37,7 +38,10 @@ class Cameras:
         self.chests_m, self.sights = dict[str, np.ndarray](), dict[str, Sight]()
         chests_m = floor_m + np.array([0, 0, 1])
         for name, mounted in site.cameras.items():
-            if (seen := mounted.camera.sees(chests_m)).any():  # else it has nothing to tell
+            # A zone that is in its frame but too far to read must not set the scale of its checks.
+            reach_m = min(FARTHEST_M, 1.5 * abs(mounted.camera.intrinsics[1, 1]) / LEAST_PX_PER_M)
+            near = np.linalg.norm(chests_m - mounted.camera.centre_m, axis=1) <= reach_m
+            if (seen := mounted.camera.sees(chests_m) & near).any():  # else it has nothing to tell
                 self.chests_m[name] = chests_m[seen]
                 self.sights[name] = Sight(mounted.camera, floor_m[seen])
                 if mounted.reference is not None:
