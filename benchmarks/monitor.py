@@ -54,7 +54,7 @@ def readings(seed, sites):
         for step, share in enumerate((0, *SHARES)):
             pictures, facts = crowd(simulator, number, step, share)
             moment = Moment(5.0 * step, {str(i): x for i, x in enumerate(pictures)})
-            views, verdicts, _ = monitor.cameras.check(moment)
+            views, verdicts, *_ = monitor.cameras.check(moment)
             for rig in RIGS if share else ():
                 coverages = area.coverages({n: v for n, v in verdicts.items() if int(n) in rig})
                 yield len(rig), truths(monitor.site, facts), area, views, coverages

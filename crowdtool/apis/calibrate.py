@@ -146,7 +146,8 @@ def calibrate(
             raise lens_unstated(intrinsics, _SAY_LENS) from None
         raise type(error)(f"{points}: {error}{_REMEDIES.get(type(error), '')}") from None
     _check_height(fit.camera, points, points_m[:, 2].min())
-    _write(out, described(fit.camera), still, draw_check(still.image, fit.camera, points_m, pixels))
+    fields = described(fit.camera) | {"error_m": round(min(float(fit.left_out_m.mean()), 1e6), 3)}
+    _write(out, fields, still, draw_check(still.image, fit.camera, points_m, pixels))
     return fit
 
 

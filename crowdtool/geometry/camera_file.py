@@ -59,6 +59,7 @@ class CameraFile(Schema):
     tsai: Name | None = None
     upright: bool = False
     reference: Name | None = None
+    error_m: Annotated[float, between(0, 1e6)] | None = None
 
     @model_validator(mode="after")
     def _one_form(self) -> CameraFile:
@@ -69,7 +70,7 @@ class CameraFile(Schema):
             needed = [*needed, "width", "height"]
         if missing := [key for key in needed if key not in given]:
             raise ValueError(f"add the field '{missing[0]}'.")
-        if extra := given - {*needed, *optional, "unit", "upright", "reference"}:
+        if extra := given - {*needed, *optional, "unit", "upright", "reference", "error_m"}:
             raise ValueError(f"'{min(extra)}' does not go with '{form}', whose file gives it.")
         if form == "fx":
             lens_from(self.lens or "plain", self.distortion)

@@ -22,6 +22,7 @@ class Checked(NamedTuple):
     views: EncodedViews
     verdicts: dict[str, Verdict]  # of the cameras that can be used, wholly or in part
     faults: dict[str, Fault]  # of the others
+    heads: dict[str, np.ndarray]  # (N, 2) in each usable picture, as shares of width and height
 
 
 class Cameras:
@@ -66,7 +67,7 @@ class Cameras:
         return found.points / view.size[::-1], found.seen
 
     def check(self, moment: Moment) -> Checked:
-        views, verdicts, faults = [], {}, {}
+        views, verdicts, faults, found = [], {}, {}, {}
         for name, picture in moment.pictures.items():
             if isinstance(picture, str):
                 faults[name] = Fault(picture, moment.causes.get(name, ""))
@@ -87,5 +88,5 @@ class Cameras:
             if isinstance(verdict, Fault):
                 faults[view.source] = verdict
             else:
-                verdicts[view.source] = verdict
-        return Checked(encoded, verdicts, faults)
+                verdicts[view.source], found[view.source] = verdict, heads
+        return Checked(encoded, verdicts, faults, found)

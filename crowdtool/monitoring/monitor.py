@@ -39,6 +39,7 @@ class Reading:
     positions_m: np.ndarray  # (N, 2) to draw; nothing is counted from them
     pictures: dict[str, np.ndarray]
     causes: dict[str, str] = field(default_factory=dict)  # by camera: a sentence on its fault
+    heads: dict[str, np.ndarray] = field(default_factory=dict)  # as `Checked` has them, to blur
 
     def record(self) -> dict[str, Any]:
         return {
@@ -126,7 +127,7 @@ class Monitor:
 
     def read(self, moment: Moment) -> Reading:
         time = datetime.now(UTC).isoformat(timespec="milliseconds")
-        views, verdicts, faults = self.cameras.check(moment)
+        views, verdicts, faults, heads = self.cameras.check(moment)
         plan, positions_m = np.full(self.ground.size, np.nan, np.float32), []
         zones, covered = {}, dict[str, bool]()
         for area in self.areas:
@@ -154,4 +155,5 @@ class Monitor:
             np.vstack(positions_m),
             {name: own for name, own in moment.pictures.items() if not isinstance(own, str)},
             {name: fault.cause for name, fault in faults.items() if fault.cause},
+            heads,
         )

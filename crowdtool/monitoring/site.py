@@ -18,6 +18,7 @@ from crowdtool.io.files import read_text
 from crowdtool.io.schemas import checked
 from crowdtool.io.settings import MAX_YAML_BYTES, existing, read_yaml, shown
 from crowdtool.io.streams import SCHEMES
+from crowdtool.monitoring.picture_settings import PictureSettings
 from crowdtool.monitoring.site_file import CameraFields, SiteFile
 
 # Fruin's levels of service: the people per m² at which B to F begin.
@@ -65,6 +66,7 @@ class SiteCamera:
     reference: Path | None = None  # what it showed when it was calibrated
     blind_m: tuple[np.ndarray, ...] = ()  # polygons of floor that something hides from it
     certificate: Path | Literal["any"] | None = None  # to trust, in place of the system's
+    error_m: float | None = None  # of its calibration, if that was measured
 
 
 @dataclass(frozen=True, eq=False)
@@ -76,6 +78,7 @@ class Site:
     zones: dict[str, Zone]
     mean_mass_kg: float | None = None
     interval_s: float = 0.5
+    pictures: PictureSettings = field(default_factory=PictureSettings)
 
     @property
     def live(self) -> bool:
@@ -145,6 +148,7 @@ def _camera(given: CameraFields, where: str, folder: Path) -> SiteCamera:
         reference,
         tuple(map(np.array, given.blind_m)),
         _certificate(trusted, f"{where}.certificate", folder) if trusted else None,
+        calibration.error_m,
     )
 
 
@@ -187,4 +191,5 @@ def read_site(path: Path, root: Path | None = None) -> Site:
     if len({isinstance(camera.source, Path) for camera in cameras.values()}) > 1:
         raise InputError(f"{path}: cameras: either all sources are recordings, or all are live.")
     name = path.stem if given.name is None else given.name
-    return Site(name, cameras, zones, given.mean_mass_kg, given.interval_s or Site.interval_s)
+    interval_s = given.interval_s or Site.interval_s
+    return Site(name, cameras, zones, given.mean_mass_kg, interval_s, given.pictures)

@@ -8,6 +8,7 @@ from pydantic import BeforeValidator, WithJsonSchema
 from crowdtool.geometry.camera_file import CameraEntry
 from crowdtool.io.schemas import Name, Schema, between, choice, named, refuse_decimal_commas
 from crowdtool.io.settings import number
+from crowdtool.monitoring.picture_settings import PictureSettings
 
 MAX_CAMERAS, MAX_ZONES, MAX_CORNERS = 64, 200, 1000
 Use = Literal["walkway", "stairs", "queue"]
@@ -59,3 +60,4 @@ class SiteFile(Schema):
     name: Annotated[str, BeforeValidator(str)] | None = None
     mean_mass_kg: Annotated[float, between(10, 200)] | None = None
     interval_s: Annotated[float, between(0.01, 3600)] | None = None
+    pictures: PictureSettings = PictureSettings()
