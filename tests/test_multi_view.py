@@ -105,11 +105,11 @@ def test_matching_is_the_hungarian_one(seed):
     truth, found = (
         rng.integers(side, size=(rng.integers(most // 31 * 15, most), 2)) for _ in range(2)
     )
-    costs = np.where(cdist(truth, found) < 3, cdist(truth, found), 1e6)
+    costs = np.where(cdist(truth, found) <= 3, cdist(truth, found), 1e6)
     expected = costs[linear_sum_assignment(costs)]
     distances = match_nearest(truth, found, 3)[1]
     assert (len(distances), distances.sum()) == pytest.approx(
-        ((expected < 3).sum(), expected[expected < 3].sum())
+        ((expected <= 3).sum(), expected[expected <= 3].sum())
     )
 
 
@@ -138,11 +138,11 @@ def test_every_frame_counts(tmp_path, cli, cli_error):
     scores = json.loads(cli("score", "--format", "mvdet", truth, found, "--json"))
     assert [scores[key] for key in ("frames", "tp", "fp", "fn", "moda", "modp")] == [
         4,
-        1,
-        3,
-        3,
-        -50,
-        75,
+        2,  # in frame 4 the pair is exactly the radius apart
+        2,
+        2,
+        0,
+        37.5,
     ]
     for text, cause in ("y,x,frame\n0,5,1\n", "order"), ("frame,x,y\n1,n/a,0\n", "line 2"):
         found.write_text(text)

@@ -12,6 +12,10 @@ from scipy.sparse.csgraph import (
 )
 from scipy.spatial import KDTree
 
+# A pair at exactly the radius counts, even after rounding in a change of scale or unit. On the
+# ground the leeway is wider, since positions there may have been 32-bit floats.
+_LEEWAY_PX, _LEEWAY_GROUND = 1 + 1e-9, 1 + 1e-5
+
 
 def match_points(
     truth: np.ndarray, predicted: np.ndarray, radii: Sequence[float | np.ndarray]
@@ -24,6 +28,7 @@ def match_points(
     or one for each true point.
     """
     limits = np.array([np.broadcast_to(radius, len(truth)) for radius in radii], np.float64)
+    limits *= _LEEWAY_PX
     if not (len(truth) and len(predicted)):
         return np.zeros(limits.shape, bool)
     # The tree only proposes pairs. Squared distances decide, and are exact for whole pixels.
@@ -45,15 +50,15 @@ def match_points(
 def match_nearest(
     truth: np.ndarray, predicted: np.ndarray, radius: float
 ) -> tuple[np.ndarray, np.ndarray]:
-    """The most pairs closer than `radius` and, among such matchings, the least total distance.
+    """The most pairs within `radius` and, among such matchings, the least total distance.
 
     Returns (K, 2) indices into `truth` and `predicted`, and (K,) distances.
     """
     count, others = len(truth), len(predicted)
     if not (count and others):
         return np.zeros((0, 2), np.intp), np.zeros(0)
-    near = KDTree(truth).sparse_distance_matrix(KDTree(predicted), radius, output_type="ndarray")
-    near = near[near["v"] < radius]
+    reach = radius * _LEEWAY_GROUND
+    near = KDTree(truth).sparse_distance_matrix(KDTree(predicted), reach, output_type="ndarray")
     # The solver's time grows as the square, so separate clusters go to it a few hundred at a time.
     links = csr_array(
         (np.ones(len(near)), (near["i"], count + near["j"])), shape=(count + others,) * 2
@@ -66,7 +71,8 @@ def match_nearest(
     order = np.argsort(batch, kind="stable")
     parts = np.split(near[order], np.flatnonzero(np.diff(batch[order])) + 1)
     pairs = np.concatenate([_cheapest(part, radius) for part in parts])
-    return pairs, np.linalg.norm(truth[pairs[:, 0]] - predicted[pairs[:, 1]], axis=1)
+    distances = np.linalg.norm(truth[pairs[:, 0]] - predicted[pairs[:, 1]], axis=1)
+    return pairs, distances.clip(max=radius)
 
 
 def _cheapest(near: np.ndarray, radius: float) -> np.ndarray:

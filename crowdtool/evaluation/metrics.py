@@ -187,7 +187,7 @@ class LocalizationMetric(FrameMetric):
 
 @METRICS.register_module()
 class GroundMetric(FrameMetric):
-    """MODA, MODP, precision, recall and F1 of positions closer than `radius_m`."""
+    """MODA, MODP, precision, recall and F1 of positions at most `radius_m` apart."""
 
     default_prefix = "ground"
 

@@ -8,8 +8,8 @@ from tqdm import tqdm
 
 from crowdtool.errors import InputError
 from crowdtool.evaluation.matching import match_nearest
-from crowdtool.evaluation.number_lines import read_number_lines
 from crowdtool.evaluation.scores import error_scores, ground_scores
+from crowdtool.io.number_lines import read_number_lines
 
 
 def read_positions(path: Path) -> dict[int, np.ndarray]:

@@ -8,8 +8,8 @@ from tqdm import tqdm
 
 from crowdtool.errors import InputError
 from crowdtool.evaluation.matching import match_points
-from crowdtool.evaluation.number_lines import read_number_lines
 from crowdtool.evaluation.scores import detection_scores, error_scores
+from crowdtool.io.number_lines import read_number_lines
 
 TRUTH_COLUMNS = ("x", "y", "sigma_small", "sigma_large", "level")
 PREDICTION_COLUMNS = ("x", "y")
