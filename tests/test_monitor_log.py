@@ -9,8 +9,9 @@ import sys
 import pytest
 
 from crowdtool.errors import InputError
+from crowdtool.monitoring.limits import COLUMNS
 from crowdtool.monitoring.log import HEADER, Log
-from crowdtool.monitoring.monitor import COLUMNS, Reading
+from crowdtool.monitoring.monitor import Reading
 
 ZONES = ["gate", 'a\r=1+1,"b"\né', "deck"]
 

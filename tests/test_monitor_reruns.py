@@ -18,6 +18,7 @@ from crowdtool.monitoring.monitor import Monitor
 
 CAMERA = dict(width=64, height=48, fx=50, fy=50, cx=32, cy=24, rvec=[2, 0, 0], tvec=[-1, 1, 6])
 COMMAND = sys.executable, "-m", "crowdtool", "monitor", "site.yaml", "--out", "out"
+USUAL = ["history.sqlite", "readings.csv", "report.html"]
 posix = pytest.mark.skipif(os.name != "posix", reason="needs POSIX signals and pipes")
 
 
@@ -68,8 +69,8 @@ def test_a_rerun_replaces_its_own_readings(log):
     assert monitor("--log", log, "--duration-s", 1.8) == 0 and is_partial()
     for options in ([], ["--duration-s", 3.5]):  # which is beyond the last frame
         assert monitor("--log", log, *options) == 0 and not is_partial()
-        assert files() == [f"readings.{log}", "report.html"]
-        assert Path("out", files()[0]).read_text().count("\n") == 4 + (log == "csv")
+        assert files() == ["history.sqlite", f"readings.{log}", "report.html"]
+        assert Path("out", files()[1]).read_text().count("\n") == 4 + (log == "csv")
 
 
 @pytest.mark.parametrize(
@@ -78,7 +79,7 @@ def test_a_rerun_replaces_its_own_readings(log):
 def test_a_partial_run_says_so_and_spares_a_whole_one(monkeypatch, cause, status):
     signal.signal(signal.SIGINT, signal.default_int_handler)  # a background job would ignore it
     monitor()
-    whole, frame = [Path("out", name).read_bytes() for name in files()], Path("film/2.png")
+    whole, frame = [Path("out", name).read_bytes() for name in USUAL], Path("film/2.png")
     picture, handler = frame.read_bytes(), signal.getsignal(signal.SIGTERM)
     with monkeypatch.context() as patch:
         if cause == "damage":
@@ -86,18 +87,18 @@ def test_a_partial_run_says_so_and_spares_a_whole_one(monkeypatch, cause, status
         elif cause != "duration":
             signal_at_third_reading(patch, cause)
         assert monitor(*["--duration-s", 2] * (cause == "duration")) == status
-    assert [Path("out", name).read_bytes() for name in ("readings.csv", "report.html")] == whole
+    assert [Path("out", name).read_bytes() for name in USUAL] == whole
     assert is_partial("report.partial.html") and signal.getsignal(signal.SIGTERM) == handler
     assert len(column(log="readings.partial.csv")) == (4 if cause == "damage" else 2)
     frame.write_bytes(picture)
     assert monitor() == 0 and column() == ["0.0", "1.0", "2.0", "3.0"]
-    assert [name for name in files() if "earlier" not in name] == ["readings.csv", "report.html"]
+    assert [name for name in files() if "earlier" not in name] == USUAL
 
 
 def test_a_killed_rerun_leaves_nothing_behind_the_next():
     monitor()
     Path("out/readings.partial.csv").write_bytes(Path("out/readings.csv").read_bytes()[:-20])
-    assert monitor() == 0 and files() == ["readings.csv", "report.html"] and len(column()) == 4
+    assert monitor() == 0 and files() == USUAL and len(column()) == 4
 
 
 def test_other_readings_and_their_pictures_are_kept():
@@ -106,7 +107,7 @@ def test_other_readings_and_their_pictures_are_kept():
     Path("out/frames/mine.jpg").write_text("not the monitor's")
     write_site("deck")
     assert monitor("--save-frames") == 0 and column("zone") == ["deck"] * 4
-    assert len(first) == 6 and Path("out/frames/mine.jpg").exists()
+    assert len(first) == 7 and Path("out/frames/mine.jpg").exists()
     assert {name: Path("out/earlier/001", name).read_bytes() for name in first} == first
 
 
@@ -114,7 +115,7 @@ def test_a_run_that_cannot_start_moves_nothing():
     monitor("--duration-s", 2)
     for frame in Path("film").iterdir():
         frame.unlink()
-    assert monitor() == 1 and files() == ["readings.csv", "report.html"]
+    assert monitor() == 1 and files() == USUAL
 
 
 def wait_for(condition, process):

@@ -2,8 +2,9 @@
 
 import math
 import os
-from argparse import ArgumentParser, Namespace
+from argparse import ArgumentParser, BooleanOptionalAction, Namespace
 from contextlib import ExitStack, closing
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -18,13 +19,21 @@ if TYPE_CHECKING:
 def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument("site", type=Path, help="the site file; see docs/monitoring.md")
     parser.add_argument(
-        "--out", type=Path, help="for the log and the report (default: work_dirs/SITE)"
+        "--out", type=Path, help="for the log, the history and the report (default: work_dirs/SITE)"
     )
     parser.add_argument("--log", choices=["csv", "jsonl"], default="csv", type=str.lower)
     parser.add_argument(
         "--root", type=Path, help="that the site's paths start from (default: its folder)"
     )
     parser.add_argument("--duration-s", type=float, default=math.inf, help="stop after this long")
+    parser.add_argument(
+        "--start", help="when a recording's first frame was taken, as in '2027-06-30 18:05'"
+    )
+    parser.add_argument(
+        "--notify",
+        action=BooleanOptionalAction,
+        help="send messages to the site's receivers (default: only for live sources)",
+    )
     parser.add_argument(
         "--save-frames", action="store_true", help="also store the cameras' pictures"
     )
@@ -54,14 +63,27 @@ def _outlasts(site: Site, duration_s: float) -> bool:
 
 def _monitor(args: Namespace, site: Site, out: Path, stopper: Stopper) -> None:
     from crowdtool.monitoring.dashboard import Board, Dashboard
-    from crowdtool.monitoring.folder import RunFiles, begin_recording, end_recording
+    from crowdtool.monitoring.folder import (
+        RunFiles,
+        begin_live,
+        begin_recording,
+        end_recording,
+        recording_files,
+    )
+    from crowdtool.monitoring.history import History
     from crowdtool.monitoring.log import Log
     from crowdtool.monitoring.monitor import Monitor
+    from crowdtool.monitoring.outbox import Outbox
+    from crowdtool.monitoring.recorder import Recorder
     from crowdtool.monitoring.run import save_frames, watch
 
-    files, zones = RunFiles(out, args.log), list(site.zones)
-    log, written = Log(files.log, zones), 0
+    Log(RunFiles(out, args.log).log, list(site.zones))  # refuses a file that is not a log
+    files = (begin_live if site.live else recording_files)(out, args.log)
+    history, written = History(files.history), 0
+    outbox = Outbox(history, site, say)
     monitor = Monitor(site, args.model, args.device)
+    if site.live:
+        monitor.resume(history.standing())
     board = Board(site, monitor.ground)
     port = 8300 if args.port is None and site.live else args.port
     with ExitStack() as stack:
@@ -71,16 +93,23 @@ def _monitor(args: Namespace, site: Site, out: Path, stopper: Stopper) -> None:
         readings = stack.enter_context(closing(watch(monitor, board, args.duration_s)))
         shortfall: str | None = "The run ended with an error."
         try:
-            for reading in stopper.items(readings):
-                if not (site.live or written):  # only now, so that a false start moves nothing
-                    files = begin_recording(out, args.log)
-                    log = Log(files.log)
-                log.write(reading)
-                written += 1
-                if args.save_frames:
-                    save_frames(reading, monitor, files.frames)
-                for event in board.history.news:
-                    say(_event_line(event))
+            with ExitStack() as outputs:
+                for reading in stopper.items(readings):
+                    if not written:  # only now, so that a false start moves nothing
+                        if not site.live:
+                            begin_recording(files)
+                        log = Log(files.log)
+                        recorder = outputs.enter_context(Recorder(history, site, None, outbox))
+                        outputs.enter_context(outbox)
+                    recorder.add(reading)
+                    log.write(reading)
+                    written += 1
+                    if args.save_frames:
+                        save_frames(reading, monitor, files.frames)
+                    for event in board.recent.news:
+                        say(_event_line(event))
+                if written:
+                    outbox.drain(1 if site.live or stopper.received else 60)
             if stopper.received:
                 shortfall = "The run was stopped before the recording ended."
             elif not site.live and args.duration_s < math.inf and _outlasts(site, args.duration_s):
@@ -97,13 +126,27 @@ def _monitor(args: Namespace, site: Site, out: Path, stopper: Stopper) -> None:
                 say(f"{written} readings are in {files.log}, beside {files.report.name}{partial}")
 
 
+def _site(args: Namespace) -> Site:
+    from crowdtool.monitoring.site import read_site
+    from crowdtool.monitoring.times import parse_time
+
+    site = read_site(args.site, args.root)
+    if args.start is not None:
+        if site.live:
+            raise InputError("--start is for recordings. Live readings carry the time of day.")
+        site = replace(site, start_s=parse_time(args.start))
+    if site.receivers and not (site.live if args.notify is None else args.notify):
+        say("No messages are sent. Give --notify to send them.")
+        site = replace(site, receivers={})
+    return site
+
+
 def run(args: Namespace) -> None:
     with Stopper() as stopper:
         from crowdtool.io.journals import sole_writer
-        from crowdtool.monitoring.site import read_site
 
         if not args.duration_s > 0:
             raise InputError(f"--duration-s is {args.duration_s}: give a time above 0.")
-        site, out = read_site(args.site, args.root), args.out or Path("work_dirs", args.site.stem)
+        site, out = _site(args), args.out or Path("work_dirs", args.site.stem)
         with sole_writer(out, "monitor"):
             _monitor(args, site, out, stopper)

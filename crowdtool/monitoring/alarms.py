@@ -1,35 +1,67 @@
-"""When a limit counts as passed, and when no longer."""
+"""When a limit counts as reached, and when no longer."""
 
 import math
 
-from crowdtool.monitoring.states import ALARM, NO_LIMIT, OK, UNKNOWN
+from crowdtool.monitoring.states import ALARM, OK, UNKNOWN, WARNING
 
-RELEASE, HOLD_S = 0.9, 5.0
+HOLD_S = 2.0
+RELEASE, CALM_S = 0.9, 5.0
 _WORSE_RISK, _CLEARED = 0.12, 0.25
 
 
-class Alarm:
-    """On as soon as an upper bound reaches the limit.
+class Hold:
+    """On once a condition has lasted `hold_s`, and off once all has been calm for `CALM_S`.
 
-    Off once the bound has been seen to stay below `RELEASE` of the limit for `HOLD_S`. So losing
-    sight of a zone never ends its alarm. Nor does a crowd that only thins while the picture gets
-    worse, since one that really leaves makes the picture easier to read.
+    A dip takes its own length off the time held, so noise delays it but cannot keep it off.
     """
 
-    def __init__(self, limit: float | None) -> None:
-        self.limit, self.on, self.least_risk = limit, False, math.inf
-        self.calm_since_s: float | None = None
+    def __init__(self, hold_s: float, on: bool = False) -> None:
+        self.hold_s, self.on = hold_s, on
+        self._held_s, self._was_over = 0.0, False
+        self._last_s: float | None = None
+        self._calm_since_s: float | None = None
 
-    def update(self, high: float, known: bool, time_s: float, risk: float = 0.0) -> str:
-        """If the zone is not `known`, `high` comes from the part of it that is seen."""
-        if self.limit is None:
-            return NO_LIMIT
-        release = RELEASE if risk <= self.least_risk + _WORSE_RISK else _CLEARED
-        if not (known and high < release * self.limit):
-            self.calm_since_s = None
-        elif self.calm_since_s is None:
-            self.calm_since_s = time_s
-        calmed = self.calm_since_s is not None and time_s - self.calm_since_s >= HOLD_S
-        self.on = (self.on and not calmed) or high >= self.limit
-        self.least_risk = min(self.least_risk, risk if known else math.inf) if self.on else math.inf
-        return ALARM if self.on else OK if known and high < self.limit else UNKNOWN
+    def update(self, over: bool, calm: bool, time_s: float) -> bool:
+        step_s = 0.0 if self._last_s is None else time_s - self._last_s
+        held_s = self._held_s + (step_s if self._was_over else -step_s)
+        self._held_s = min(max(held_s, 0), self.hold_s)
+        self._last_s, self._was_over = time_s, over
+        if not calm:
+            self._calm_since_s = None
+        elif self._calm_since_s is None:
+            self._calm_since_s = time_s
+        # The reading nearest to the end of the hold decides, so slow readings add little delay.
+        if over and self._held_s + step_s / 2 >= self.hold_s:
+            self.on = True
+        elif self.on and self._calm_since_s is not None and time_s - self._calm_since_s >= CALM_S:
+            self.on, self._held_s = False, 0.0
+        return self.on
+
+
+class Alarm:
+    """One limit's state: a warning by the upper bound, and an alarm by the estimate.
+
+    Each ends once its figure has been seen to stay below `RELEASE` of the limit. So losing sight
+    of a zone ends neither. Nor does a crowd that only thins while the picture gets worse, since
+    one that really leaves makes the picture easier to read.
+    """
+
+    def __init__(self, limit: float, hold_s: float = HOLD_S) -> None:
+        self.limit, self.state, self._least_risk = limit, UNKNOWN, math.inf
+        self.holds = {WARNING: Hold(hold_s), ALARM: Hold(hold_s)}
+
+    def update(
+        self, value: float, high: float, known: bool, time_s: float, risk: float = 0.0
+    ) -> str:
+        """If the zone is not `known`, the figures come from the part of it that is seen."""
+        known = known and not math.isnan(value + high)
+        calm_below = self.limit * (RELEASE if risk <= self._least_risk + _WORSE_RISK else _CLEARED)
+        warning, alarm = self.holds[WARNING], self.holds[ALARM]
+        alarm.update(value >= self.limit, known and value < calm_below, time_s)
+        warning.update(high >= self.limit, known and high < calm_below, time_s)
+        # A zone that comes into view at its limit was never seen to be safe, so it does not wait.
+        warning.on |= alarm.on or (self.state == UNKNOWN and known and high >= self.limit)
+        least_risk = min(self._least_risk, risk if known else math.inf)
+        self._least_risk = least_risk if warning.on else math.inf
+        self.state = ALARM if alarm.on else WARNING if warning.on else OK if known else UNKNOWN
+        return self.state

@@ -19,11 +19,12 @@ import numpy as np
 from crowdtool.errors import InputError
 from crowdtool.geometry import Grid
 from crowdtool.io.files import write_bytes
-from crowdtool.monitoring.history import History
-from crowdtool.monitoring.monitor import FIGURES, Reading
+from crowdtool.monitoring.limits import unseen
+from crowdtool.monitoring.monitor import Reading
 from crowdtool.monitoring.pictures import HOTTEST_PER_M2, draw_overlay, draw_plan
+from crowdtool.monitoring.recent import Recent
 from crowdtool.monitoring.site import Site
-from crowdtool.monitoring.states import ALARM, OK, STARTING, UNKNOWN
+from crowdtool.monitoring.states import ALARM, STARTING, UNKNOWN
 from crowdtool.visualization.pages import data_uri, render_page
 
 SHORTEST_TOKEN = 16
@@ -43,7 +44,7 @@ class Board:
     """What is known of a site. One thread adds readings, and any may look."""
 
     def __init__(self, site: Site, ground: Grid) -> None:
-        self.site, self.ground, self.history = site, ground, History(whole=not site.live)
+        self.site, self.ground, self.recent = site, ground, Recent()
         self.stale_s, self._lock = max(5.0, 3 * site.interval_s), threading.Lock()
         self.latest: Reading | None = None
         self.busiest: Reading | None = None
@@ -56,7 +57,7 @@ class Board:
             return sum(zone["people"] or 0 for zone in of.zones.values())
 
         with self._lock:
-            self.history.add(reading)
+            self.recent.add(reading)
             self.latest, self._began_s = reading, began_s
             if not self.site.live:
                 self.busiest = max(self.busiest or reading, reading, key=people)
@@ -70,11 +71,8 @@ class Board:
         record = reading.record() if reading else {"time": None, "time_s": None, "zones": {}}
         zones, starting = {}, reading is None and age_s <= START_UP_S
         for name in self.site.zones:
-            last = record["zones"].get(name, {})
-            states = {key: last.get(key, OK) for key in ("density_alarm", "load_alarm")}
-            zones[name] = {key: UNKNOWN if state == OK else state for key, state in states.items()}
-            zones[name] |= {"sight_alarm": STARTING if starting else ALARM, "seen_share": None}
-            zones[name] |= dict.fromkeys(FIGURES)
+            zones[name] = unseen(self.site.zones[name], record["zones"].get(name))
+            zones[name]["sight_alarm"] = STARTING if starting else ALARM
         return record | {
             "cameras": dict.fromkeys(self.site.cameras, STARTING if starting else UNKNOWN),
             "causes": {},
@@ -85,7 +83,7 @@ class Board:
 
     def past(self) -> dict[str, Any]:
         with self._lock:
-            return self.history.record()
+            return self.recent.record()
 
     def page(self, report: dict[str, Any] | None = None) -> str:
         ground, zones = self.ground, self.site.zones.items()

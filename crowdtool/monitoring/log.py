@@ -10,7 +10,8 @@ from pathlib import Path
 from crowdtool.errors import InputError
 from crowdtool.io.journals import append
 from crowdtool.io.tables import as_text, csv_bytes
-from crowdtool.monitoring.monitor import COLUMNS, Reading
+from crowdtool.monitoring.limits import COLUMNS
+from crowdtool.monitoring.monitor import Reading
 from crowdtool.monitoring.states import OK, STARTING
 
 HEADER = "time", "time_s", "zone", *COLUMNS, "camera_faults"

@@ -1,7 +1,8 @@
 """One moment's pictures to one reading of every zone and camera."""
 
+import time
+from collections.abc import Iterable
 from dataclasses import dataclass, field
-from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
 
@@ -9,21 +10,15 @@ import numpy as np
 
 from crowdtool.apis.inferencer import CrowdInferencer
 from crowdtool.errors import InputError
-from crowdtool.monitoring.alarms import Alarm
 from crowdtool.monitoring.areas import Area, split_site
 from crowdtool.monitoring.cameras import Cameras
 from crowdtool.monitoring.feeds import Moment
+from crowdtool.monitoring.limits import ZoneLimits
 from crowdtool.monitoring.sight import Fault
-from crowdtool.monitoring.site import Site, Zone
+from crowdtool.monitoring.site import Site
 from crowdtool.monitoring.states import ALARM, COVERED, OK, STARTING
-from crowdtool.monitoring.zones import CRUSH_PER_M2, KN_PER_KG, Measure, level_of_service
+from crowdtool.monitoring.times import utc
 
-ESTIMATES = "people", "people_per_m2", "kg_per_m2", "kn_per_m2"
-FIGURES = (
-    *(f"{name}{bound}" for name in ESTIMATES for bound in ("", "_low", "_high")),
-    *("level_of_service", "patch_people_per_m2", "patch_kn_per_m2", "patch_x_m", "patch_y_m"),
-)
-COLUMNS = "density_alarm", "load_alarm", "sight_alarm", "seen_share", *FIGURES
 PASSING_S = 4.0
 
 
@@ -31,10 +26,11 @@ PASSING_S = 4.0
 class Reading:
     """The state of every camera and zone at one moment."""
 
-    time: str  # when it was made, in UTC
+    time: str  # in UTC: when it was made, or when it was filmed if a recording's start is known
     time_s: float
     cameras: dict[str, str]  # "ok", or the fault
-    zones: dict[str, dict[str, Any]]  # `COLUMNS`. The figures of a zone that is not seen are None
+    # The log's columns, `state`, `limits` and `limit_in_s`. An unseen zone's figures are None.
+    zones: dict[str, dict[str, Any]]
     people_per_m2: np.ndarray  # (H, W) on the ground; NaN where it is not seen
     positions_m: np.ndarray  # (N, 2) to draw; nothing is counted from them
     pictures: dict[str, np.ndarray]
@@ -49,27 +45,6 @@ class Reading:
             "causes": self.causes,
             "zones": self.zones,
         }
-
-
-def _figures(measure: Measure, use: str, area_m2: float) -> dict[str, Any]:
-    if not measure.known:
-        return dict.fromkeys(FIGURES)
-    density, load = measure.people_per_m2, measure.kg_per_m2
-    estimates = density.times(area_m2), density, load, load.times(KN_PER_KG)
-    values = (
-        *(value for estimate in estimates for value in vars(estimate).values()),
-        level_of_service(use, density.value),
-        measure.patch_people_per_m2,
-        measure.patch_kg_per_m2 * KN_PER_KG,
-        *measure.patch_m,
-    )
-    return {
-        k: v if isinstance(v, str) else round(v, 3) for k, v in zip(FIGURES, values, strict=True)
-    }
-
-
-def _patch_limit(zone: Zone) -> float:
-    return zone.max_patch_people_per_m2 or max(CRUSH_PER_M2, zone.max_people_per_m2)
 
 
 class Monitor:
@@ -89,27 +64,26 @@ class Monitor:
         units = self.model.margins, self.model.kg_per_litre
         self.areas = [Area(part, *units) for part in split_site(site)]
         self.cells = {name: own for area in self.areas for name, own in area.cells.items()}
-        self.alarms = {
-            name: [Alarm(x) for x in (z.max_people_per_m2, _patch_limit(z), z.max_kn_per_m2)]
-            for name, z in site.zones.items()
-        }
+        self.alarms = {name: ZoneLimits(zone) for name, zone in site.zones.items()}
         floor_m = np.vstack(
             [c.grid.world_points_m([0])[c.shares > 0, 0][::7] for c in self.cells.values()]
         )
         self.cameras = Cameras(site, floor_m, self.model, device)
         self.covered_since_s: dict[str, float] = {}
+        self._first_s: float | None = None
 
-    def _states(self, name: str, measure: Measure, time_s: float) -> dict[str, str]:
-        highs = (
-            measure.people_per_m2.high,
-            measure.patch_high_per_m2,
-            measure.kg_per_m2.high * KN_PER_KG,
-        )
-        whole, patch, load = (
-            alarm.update(high, measure.known, time_s, measure.risk)
-            for alarm, high in zip(self.alarms[name], highs)
-        )
-        return {"density_alarm": ALARM if patch == ALARM else whole, "load_alarm": load}
+    def resume(self, episodes: Iterable[dict[str, Any]]) -> None:
+        """Turn on the warnings and alarms among `History.standing` that have not ended."""
+        for episode in episodes:
+            zone = self.alarms.get(episode["name"])
+            if zone and episode["kind"] in zone.alarms and episode["end_s"] is None:
+                zone.alarms[episode["kind"]].holds[episode["level"]].on = True
+
+    def _time_of(self, moment: Moment) -> str:
+        if self.site.start_s is None:
+            return utc(time.time())
+        self._first_s = moment.time_s if self._first_s is None else self._first_s
+        return utc(self.site.start_s + moment.time_s - self._first_s)
 
     def _awaited(self, name: str, faults: dict[str, Fault]) -> bool:
         """Whether a camera that may see this zone has yet to start."""
@@ -126,7 +100,7 @@ class Monitor:
         }
 
     def read(self, moment: Moment) -> Reading:
-        time = datetime.now(UTC).isoformat(timespec="milliseconds")
+        made = self._time_of(moment)
         views, verdicts, faults, heads = self.cameras.check(moment)
         plan, positions_m = np.full(self.ground.size, np.nan, np.float32), []
         zones, covered = {}, dict[str, bool]()
@@ -140,14 +114,10 @@ class Monitor:
                 covered[name] = blind or covered.get(name, False)
             for name, measure in measures.items():
                 sight = OK if measure.known else STARTING if self._awaited(name, faults) else ALARM
-                zones[name] = self._states(name, measure, moment.time_s) | {
-                    "sight_alarm": sight,
-                    "seen_share": round(measure.seen_share, 3),
-                    **_figures(measure, self.site.zones[name].use, self.cells[name].area_m2),
-                }
+                zones[name] = self.alarms[name].update(measure, moment.time_s, sight)
         faults |= self._partly_covered(covered, moment.time_s)
         return Reading(
-            time,
+            made,
             moment.time_s,
             {name: faults[name].state if name in faults else OK for name in moment.pictures},
             {name: zones[name] for name in self.site.zones},

@@ -18,6 +18,8 @@ from crowdtool.io.files import read_text
 from crowdtool.io.schemas import checked
 from crowdtool.io.settings import MAX_YAML_BYTES, existing, read_yaml, shown
 from crowdtool.io.streams import SCHEMES
+from crowdtool.monitoring.alarm_settings import ReceiverFields, Retention
+from crowdtool.monitoring.alarms import HOLD_S
 from crowdtool.monitoring.picture_settings import PictureSettings
 from crowdtool.monitoring.site_file import CameraFields, SiteFile
 
@@ -44,6 +46,8 @@ class Zone:
     max_people_per_m2: float
     max_kn_per_m2: float | None = None
     max_patch_people_per_m2: float | None = None  # in any 2 x 2 m; None is the default rule
+    max_people: float | None = None
+    hold_s: float = HOLD_S  # for which a limit must be reached before its state changes
 
     @property
     def outline(self) -> shapely.Polygon:
@@ -79,6 +83,10 @@ class Site:
     mean_mass_kg: float | None = None
     interval_s: float = 0.5
     pictures: PictureSettings = field(default_factory=PictureSettings)
+    hold_s: float = HOLD_S  # of faults
+    receivers: dict[str, ReceiverFields] = field(default_factory=dict)
+    retention: Retention = field(default_factory=Retention)
+    start_s: float | None = None  # when a recording's first frame was taken, since 1970
 
     @property
     def live(self) -> bool:
@@ -170,12 +178,21 @@ def _check_zones(zones: dict[str, Zone], where: str) -> None:
                 )
 
 
+def read_site_file(path: Path) -> SiteFile:
+    """Its fields, with their defaults. The files that it names are not opened."""
+    given = checked(SiteFile, read_yaml(path, "site file"), path)
+    given.name = path.stem if given.name is None else given.name
+    for zone in given.zones.values():
+        zone.hold_s = given.hold_s if zone.hold_s is None else zone.hold_s
+    return given
+
+
 def read_site(path: Path, root: Path | None = None) -> Site:
     """Read and check a site file.
 
     Paths in it are relative to `root`, by default its own folder.
     """
-    given = checked(SiteFile, read_yaml(path, "site file"), path)
+    given = read_site_file(path)
     zones = {
         name: Zone(np.array(zone.corners_m), **zone.model_dump(exclude={"corners_m"}))
         for name, zone in given.zones.items()
@@ -190,6 +207,7 @@ def read_site(path: Path, root: Path | None = None) -> Site:
         check_placed(cameras[name].camera, areas, where)
     if len({isinstance(camera.source, Path) for camera in cameras.values()}) > 1:
         raise InputError(f"{path}: cameras: either all sources are recordings, or all are live.")
-    name = path.stem if given.name is None else given.name
     interval_s = given.interval_s or Site.interval_s
-    return Site(name, cameras, zones, given.mean_mass_kg, interval_s, given.pictures)
+    passed_on = "name", "mean_mass_kg", "pictures", "hold_s", "receivers", "retention"
+    settings = {name: getattr(given, name) for name in passed_on}
+    return Site(cameras=cameras, zones=zones, interval_s=interval_s, **settings)

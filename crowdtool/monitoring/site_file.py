@@ -8,6 +8,8 @@ from pydantic import BeforeValidator, WithJsonSchema
 from crowdtool.geometry.camera_file import CameraEntry
 from crowdtool.io.schemas import Name, Schema, between, choice, named, refuse_decimal_commas
 from crowdtool.io.settings import number
+from crowdtool.monitoring.alarm_settings import MAX_RECEIVERS, ReceiverFields, Retention
+from crowdtool.monitoring.alarms import HOLD_S
 from crowdtool.monitoring.picture_settings import PictureSettings
 
 MAX_CAMERAS, MAX_ZONES, MAX_CORNERS = 64, 200, 1000
@@ -33,6 +35,7 @@ def _corners(node: Any) -> list[list[float]]:
 
 
 _Polygon = Annotated[list[list[float]], BeforeValidator(_corners)]
+_Hold = Annotated[float, between(0, 600)]
 
 
 class ZoneFields(Schema):
@@ -41,6 +44,8 @@ class ZoneFields(Schema):
     max_people_per_m2: Annotated[float, between(0.01, 8)]
     max_kn_per_m2: Annotated[float, between(0.01, 20)] | None = None
     max_patch_people_per_m2: Annotated[float, between(0.01, 10)] | None = None
+    max_people: Annotated[float, between(1, 320_000, thousands=True)] | None = None
+    hold_s: _Hold | None = None
 
 
 class CameraFields(Schema):
@@ -60,4 +65,7 @@ class SiteFile(Schema):
     name: Annotated[str, BeforeValidator(str)] | None = None
     mean_mass_kg: Annotated[float, between(10, 200)] | None = None
     interval_s: Annotated[float, between(0.01, 3600)] | None = None
+    hold_s: _Hold = HOLD_S
+    receivers: Annotated[dict[str, ReceiverFields], named(MAX_RECEIVERS, "receivers")] = {}  # noqa: RUF012
+    retention: Retention = Retention()
     pictures: PictureSettings = PictureSettings()

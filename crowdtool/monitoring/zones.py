@@ -13,7 +13,6 @@ from crowdtool.readout import TYPICAL_L, half_width
 
 KN_PER_KG = 9.80665e-3
 PATCH_M = 2.0
-CRUSH_PER_M2 = 5.0  # the limit of a patch, unless its zone has a higher one or sets its own
 _PATCH_MARGIN = 0.35
 LEAST_SEEN = 0.95  # of a zone; with less, its reading is unknown
 _MASS_SPREAD = 0.27  # one person's deviation from the mean mass, as a share of it
