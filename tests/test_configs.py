@@ -21,6 +21,8 @@ PROJECTS = sorted((Path(__file__).parents[1] / "projects").glob("**/configs/*.py
 CONFIGS = {Path(name).stem: load_config(name) for name in [*packaged_configs(), *PROJECTS]}
 # Configs that differ only in their data share a model.
 DISTINCT = {repr(config.model): name for name, config in CONFIGS.items()}
+# The flat discriminator takes one size of crop. test_papers.py gives those configs their step.
+DISTINCT = {model: name for model, name in DISTINCT.items() if "FlatDiscriminator" not in model}
 
 
 @pytest.fixture(scope="module")

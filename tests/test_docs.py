@@ -33,7 +33,7 @@ def test_a_pages_commands_and_links(page, monkeypatch):
     elsewhere = "example/", *re.findall(r"Save this as\s+`(\S+)`", page.read_text("utf-8"))
     for line in "".join(blocks(page, "bash")).replace("\\\n", " ").splitlines():
         words = [w for w in shlex.split(line, comments=True) if not re.match(r"[A-Z_]+=", w)]
-        if words[:1] == ["crowdtool"]:
+        if words[:1] == ["crowdtool"] and page.name != "papers.md":  # test_papers.py expands those
             args = build_parser().parse_args(words[1:])
             if words[1] in ("train", "test", "browse") and not args.config.startswith(elsewhere):
                 read_config(args)

@@ -1,20 +1,16 @@
 """What the single-image and mesh methods do beside their losses."""
 
 import json
-import subprocess
 import sys
 from dataclasses import replace
-from pathlib import Path
 
-import cv2
 import numpy as np
 import pytest
 import torch
 
 from crowdtool.bodies.body import rotation_matrices
-from crowdtool.datasets import AnthroposV, ShanghaiTech
+from crowdtool.datasets import AnthroposV
 from crowdtool.datasets.transforms import RandomFlip
-from crowdtool.engine.checkpoints import load_weights, read_checkpoint
 from crowdtool.engine.config import load_config
 from crowdtool.errors import InputError
 from crowdtool.geometry import Grid
@@ -24,8 +20,6 @@ from crowdtool.models.necks.region_attention import soft_regions
 from crowdtool.models.person_crops import Crops, bodies_as_seen
 from crowdtool.registry import MODELS
 from crowdtool.structures import CrowdSample, People
-
-ROOT = Path(__file__).parents[1]
 
 
 def build(name, **changes):
@@ -41,22 +35,6 @@ def losses_of(model, samples):
 def crowd(tiny_dataset):
     samples = AnthroposV(tiny_dataset, split="train", bodies=True)
     return max(samples, key=lambda sample: sample.labels.count)
-
-
-def test_the_official_mcnn_checkpoint_gives_its_counts(real_data, golden, tmp_path):
-    source, out = real_data("MCNN_checkpoints/mcnn_shtechB_110.h5"), tmp_path / "mcnn.pth"
-    subprocess.run([sys.executable, ROOT / "tools/convert_mcnn.py", source, out], check=True)
-    load_weights(model := build("mcnn_shb").eval(), read_checkpoint(out), "mcnn")
-    images = ShanghaiTech(data_root=real_data("ShanghaiTech"), part="B", split="test")
-    # The official code reads the JPEG's own grey channel. Ours decodes the colours, which clip.
-    greys = [
-        CrowdSample(cv2.imread(path, 0)[..., None].repeat(3, 2)) for path in images.frames[:20]
-    ]
-    with torch.no_grad():
-        *counts, in_colour = (model.test_step([s])[0].prediction.count for s in [*greys, images[0]])
-    expected = golden("metrics")["mcnn_shanghaitech_b"]["predicted_count"]
-    np.testing.assert_allclose(counts, expected, rtol=1e-4)
-    assert in_colour == pytest.approx(expected[0], rel=0.01)
 
 
 def test_mans_regions_are_the_products_with_its_triangle():

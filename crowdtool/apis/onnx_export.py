@@ -28,12 +28,8 @@ class _FromPixels(torch.nn.Module):
         self, image: Tensor, crops: Tensor | None = None, cues: Tensor | None = None
     ) -> tuple[Tensor, ...]:
         """From (H, W, 3) RGB of uint8, with any H and W. Any `crops` go their own way beside it."""
-        multiple, size = self.preprocessor.pad_multiple, (image.shape[0], image.shape[1])
-        height, width = ((side + multiple - 1) // multiple * multiple for side in size)
-        padded = torch.nn.functional.pad(
-            image.float(), (0, 0, 0, width - size[1], 0, height - size[0])
-        )
-        arrays = self.model.arrays(self.preprocessor.normalise(padded[None]), size)
+        size = image.shape[0], image.shape[1]
+        arrays = self.model.arrays(self.preprocessor.traceable(image), size)
         return tuple(
             (arrays | ({} if crops is None else self.model.body_arrays(crops, cues))).values()
         )

@@ -4,3 +4,5 @@ _base_ = [
     "../../_base_/images.py",
     "../../_base_/models/vgg19_density.py",
 ]
+
+model = dict(neck=dict(mode="bilinear_corners"))

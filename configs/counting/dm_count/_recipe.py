@@ -5,5 +5,7 @@ _base_ = [
     "../../_base_/models/vgg19_density.py",
 ]
 
-model = dict(head=dict(activation="relu", loss=dict(type="DMCountLoss")))
+model = dict(
+    neck=dict(mode="bilinear_corners"), head=dict(activation="relu", loss=dict(type="DMCountLoss"))
+)
 train_dataloader = dict(batch_size=10)

@@ -3,6 +3,7 @@ _base_ = ["../../_base_/runtime.py", "../../_base_/images.py"]
 
 model = dict(
     type="ImageEstimator",
+    data_preprocessor=dict(type="ImagePreprocessor", pad_multiple=128, padding="mean"),
     backbone=dict(type="TimmPyramid", name="vgg16_bn.tv_in1k", strides=(8, 16), out_indices=(3, 4)),
     neck=dict(type="FeaturePyramid"),
     head=dict(type="AnchorPointHead", loss=dict(type="PointSetLoss")),

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from typing import Any
 
+import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
@@ -18,17 +19,26 @@ from crowdtool.models.layers import conv_relu
 from crowdtool.registry import MODELS
 
 
-def _finish(merged: Tensor, conv: Any, cameras: Sequence[Camera], grid: Grid) -> Tensor:
-    """Add the part of `conv` that is not the views': its bias, and two channels of coordinates."""
-    at = rig_coordinates(cameras, grid, merged)[None].permute(0, 3, 1, 2)
+def _map_coordinates(like: Tensor) -> Tensor:
+    """(H, W, 2) x and y of a (..., H, W) map, from -1 in its first cell to 1 in its last."""
+    y, x = (torch.linspace(-1, 1, length, device=like.device) for length in like.shape[-2:])
+    return torch.stack(torch.meshgrid(x, y, indexing="xy"), -1)
+
+
+def _finish(merged: Tensor, conv: Any, coordinates: Tensor) -> Tensor:
+    """Add the part of `conv` that is not the views': its bias, and (H, W, 2) coordinates."""
+    at = coordinates[None].permute(0, 3, 1, 2)
     return (merged + F.conv2d(at, conv.weight[:, -2:], conv.bias, padding=1)).relu_()
 
 
 @MODELS.register_module()
 class StackedViews(nn.Module):
-    """MVDet's (Hou et al., ECCV 2020), and with several heights 3DROM's (Qiu et al., ECCV 2022)."""
+    """MVDet's (Hou et al., ECCV 2020), and with several heights 3DROM's (Qiu et al., ECCV 2022).
 
-    local = True
+    Args:
+        map_coordinates: the two coordinate channels span the map, as the authors' do, so train on
+            whole maps. Otherwise they are measured from the cameras, and patches agree.
+    """
 
     def __init__(
         self,
@@ -36,11 +46,13 @@ class StackedViews(nn.Module):
         views: int,
         channels: int = 512,
         heights_m: Sequence[float] = (0.0,),
+        map_coordinates: bool = False,
     ) -> None:
         super().__init__()
         self.channels, self.views, self.sampler = (channels,), views, GroundSampler(heights_m)
         self.merge = conv_relu(views * len(heights_m) * in_channels[0] + 2, channels, 3)
-        self.meaning = {"heights_m": list(heights_m)}
+        self.local = not map_coordinates
+        self.meaning = {"heights_m": list(heights_m), "map_coordinates": map_coordinates}
 
     def forward(
         self, pyramid: Sequence[Tensor], stride: int, cameras: Sequence[Camera], grid: Grid
@@ -48,7 +60,8 @@ class StackedViews(nn.Module):
         check_views(self, self.views, len(cameras))
         conv: Any = self.merge[0]
         merged = self.sampler.convolved(conv.weight[:, :-2], pyramid[0], stride, cameras, grid)
-        return [_finish(merged, conv, cameras, grid)]
+        at = rig_coordinates(cameras, grid, merged) if self.local else _map_coordinates(merged)
+        return [_finish(merged, conv, at)]
 
 
 @MODELS.register_module()
@@ -89,4 +102,4 @@ class StackedHomographies(nn.Module):
         )
         merge: Any = self.merge[0]
         merged = F.conv2d(side_by_side(lifted), merge.weight[:, :-2], padding=1)
-        return [_finish(merged, merge, cameras, grid)]
+        return [_finish(merged, merge, rig_coordinates(cameras, grid, merged))]

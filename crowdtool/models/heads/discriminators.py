@@ -2,8 +2,9 @@
 
 from collections.abc import Sequence
 
-from torch import nn
+from torch import Tensor, nn
 
+from crowdtool.errors import InputError
 from crowdtool.registry import MODELS
 
 
@@ -22,6 +23,16 @@ class FlatDiscriminator(nn.Sequential):
             nn.ReLU(),
             nn.Linear(width, 2),
         )
+        self.side = side
+
+    def forward(self, features: Tensor) -> Tensor:
+        if (size := tuple(features.shape[2:])) != (self.side, self.side):
+            raise InputError(
+                f"FlatDiscriminator takes features of {self.side} x {self.side} cells, but the "
+                f"crops give {size[0]} x {size[1]}. Set model.discriminator.side to fit square "
+                "crops, or use PatchDiscriminator."
+            )
+        return super().forward(features)
 
 
 @MODELS.register_module()
