@@ -150,3 +150,9 @@ def test_released_presets_keep_their_identity_and_people(name, digest, people, l
     assert len(facts["ids"]) == people
     assert facts["volume_l"].mean() == pytest.approx(litres, rel=2e-3)
     assert facts["position_m"][:, 0].mean() == pytest.approx(east_m, abs=0.01)
+
+
+def test_the_presets_that_train_gauge_share_no_draws_with_those_that_test_it():
+    names = "diverse", "halls", "rig_diverse", "demo"
+    draws = [Simulator(preset(name), 0)._rng(0, 170).random() for name in names]
+    assert len(set(draws)) == len(names)

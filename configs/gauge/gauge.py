@@ -11,7 +11,7 @@ no_people = dict(type="NoPeople", data_root="data/no_people")
 _colour = [dict(type="RandomColour"), dict(type="RandomDegrade")]
 _spoil = [
     dict(type="RandomFlip"),
-    dict(type="RandomTurn"),
+    dict(type="RandomTurn", probability=0.05),
     *_colour,
     dict(type="RandomRuin"),
     dict(type="RandomCondition"),

@@ -28,7 +28,7 @@ _WORTH_ESTIMATING = 200  # images
 # A dataset that uses none of these is the same one in releases that lack them.
 _NAMED_WHEN_ON = (
     *("camera_conditions", "bmi", "unusual_share", "clutter_share", "px_per_m"),
-    *("camera_height_m", "level", "fill", "setups", "mounts"),
+    *("camera_height_m", "level", "fill", "setups", "mounts", "stream"),
 )
 
 

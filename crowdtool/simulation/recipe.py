@@ -73,6 +73,7 @@ class Recipe:
     level: bool = False  # no slopes or steps, so that all the ground is at height 0
     fill: bool = False  # a rig's count follows from per_m2 and its region, within `people`
     setups: tuple[str, ...] = ()  # each scene draws one of SETUPS
+    stream: int = 0  # recipes of different streams share no random draws, whatever their seeds
 
     def __post_init__(self) -> None:
         check_choice("population", self.population, POPULATIONS)
@@ -122,6 +123,7 @@ class Recipe:
             "formations is five odds, not all zero": np.shape(self.formations) == (5,)
             and min(self.formations) >= 0 < sum(self.formations),
             "fps is from 0.1 to 240": self.fps is None or 0.1 <= self.fps <= 240,
+            "stream is a whole number from 0": isinstance(self.stream, int) and self.stream >= 0,
             "supersample is from 1 to 4": self.supersample in range(1, 5),
             "empty_share is from 0 to 1, and population_spread from 0 to 2": 0
             <= self.empty_share
@@ -189,6 +191,7 @@ PRESETS = {
     # Also unusual people, unusual views, and things that are not people.
     "diverse": replace(
         _VARIED,
+        stream=1,
         scenes=(1575, 25, 50),
         people=(0, 1200),
         unusual_share=0.4,
@@ -202,6 +205,7 @@ PRESETS = {
     ),
     "halls": Recipe(
         size=(576, 768),
+        stream=2,
         scenes=(660, 10, 20),
         frames_per_scene=3,
         people=(0, 200),
@@ -252,6 +256,7 @@ PRESETS = {
     # Cameras from head height to 100 m away, over crowds from none to packed.
     "rig_diverse": Recipe(
         size=(352, 512),
+        stream=3,
         scenes=(1540, 20, 40),
         frames_per_scene=2,
         people=(0, 700),

@@ -92,7 +92,8 @@ class Simulator:
         self._video = lru_cache(maxsize=4)(lambda scene: self._stage(scene, 0)[0])
 
     def _rng(self, *key: int) -> Generator:
-        return np.random.default_rng(np.random.SeedSequence(self.seed, spawn_key=key))
+        entropy = self.seed, self.recipe.stream  # a last 0 changes nothing
+        return np.random.default_rng(np.random.SeedSequence(entropy, spawn_key=key))
 
     def _build_scene(self, scene: int) -> Scene:
         recipe, rng = self.recipe.draw_setup(self._rng(_SETUP, scene)), self._rng(_SCENE, scene)
