@@ -43,6 +43,11 @@ def counting_losses(people: Tensor, true_people: Tensor) -> dict[str, Tensor]:
     }
 
 
+def with_sizes(points: np.ndarray, litres: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The points, each carrying one person and their volume in typical people."""
+    return points, np.column_stack([np.ones(len(points)), litres / TYPICAL_L])
+
+
 def laplace_loss(errors: Tensor, spreads: Tensor) -> Tensor:
     """It is least where the spread is the expected absolute error."""
     return errors.detach().abs() / spreads + spreads.log()
@@ -138,10 +143,7 @@ class GaugeHead(MapArrayHead):
         people, size, headless, uncertainty = self._maps(pyramid)
         with torch.autocast(people.device.type, enabled=False):
             carried, others = zip(*(sample.volume_carriers() for sample in labels))
-            carried = tuple(
-                (at, np.column_stack([np.ones(len(at)), litres / TYPICAL_L]))
-                for at, litres in carried
-            )
+            carried = tuple(with_sizes(*own) for own in carried)
             true_people, true_carried = self.codec.draw(carried, grid, people.device).unbind(1)
             true_headless = self.codec.draw(others, grid, people.device, widen=2.5) / TYPICAL_L
             weighed = people.new_tensor([sample.volume_l is not None for sample in labels])

@@ -22,6 +22,7 @@ from crowdtool.models.heads.gauge import (
     crowd_weight,
     laplace_loss,
     output_layer,
+    with_sizes,
 )
 from crowdtool.models.heat_maps import corner_focal_loss
 from crowdtool.models.layers import conv_relu
@@ -95,10 +96,7 @@ class GroundHead(MapArrayHead):
     def loss(self, pyramid: Pyramid, grid: Grid, labels: Sequence[Any]) -> Losses:
         people, size, centres, uncertainty = self._maps(pyramid)
         with torch.autocast(people.device.type, enabled=False):
-            carried = [
-                (at, np.column_stack([np.ones(len(at)), litres / TYPICAL_L]))
-                for at, litres in (own.volume_carriers()[0] for own in labels)
-            ]
+            carried = [with_sizes(*own.volume_carriers()[0]) for own in labels]
             truth = self.codec.draw(carried, grid, people.device)
             true_people, true_litres = truth.unbind(1)
             weighed = people.new_tensor([own.volume_l is not None for own in labels])
