@@ -1,0 +1,6 @@
+# CSRNet as published, on ShanghaiTech Part A: each head's kernel follows its neighbours' distance.
+_base_ = ["_recipe.py", "../../_base_/datasets/shanghaitech_a.py"]
+
+model = dict(head=dict(codec=dict(adaptive=0.3)))
+train_dataloader = dict(dataset=dict(_base_.data, **_base_.crops, data_root=_base_.data_root))
+val_dataloader = test_dataloader = dict(dataset=dict(_base_.data, data_root=_base_.data_root))

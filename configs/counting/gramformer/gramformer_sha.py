@@ -1,0 +1,5 @@
+# GramFormer as published, on ShanghaiTech Part A.
+_base_ = ["_recipe.py", "../../_base_/datasets/shanghaitech_a.py"]
+
+train_dataloader = dict(dataset=dict(_base_.data, **_base_.crops, data_root=_base_.data_root))
+val_dataloader = test_dataloader = dict(dataset=dict(_base_.data, data_root=_base_.data_root))
