@@ -19,7 +19,7 @@ DATASETS = _child(root.DATASETS, "datasets")
 DATA_SAMPLERS = _child(root.DATA_SAMPLERS, "datasets")
 FUNCTIONS = _child(root.FUNCTIONS, "datasets.batches")
 TRANSFORMS = _child(root.TRANSFORMS, "datasets.transforms")
-METRICS = _child(root.METRICS, "evaluation.metrics")
+METRICS = _child(root.METRICS, "evaluation.metrics", "evaluation.benchmark_metrics")
 OPTIMIZERS = _child(root.OPTIMIZERS, "engine.optim")
 HOOKS = _child(
     root.HOOKS,

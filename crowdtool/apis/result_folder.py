@@ -4,8 +4,8 @@ import json
 import os
 import sys
 import zlib
-from collections.abc import Callable, Sequence
-from contextlib import ExitStack
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import Any, BinaryIO
 
@@ -15,6 +15,7 @@ from crowdtool.apis import outputs
 from crowdtool.apis.results import Result
 from crowdtool.apis.sources import Instant
 from crowdtool.errors import InputError
+from crowdtool.evaluation.submission import Submission
 from crowdtool.io.files import read_json, replacing, write_bytes, write_text
 from crowdtool.io.journals import append, sole_writer
 from crowdtool.structures import RigSample
@@ -22,6 +23,14 @@ from crowdtool.structures import RigSample
 
 class FolderError(InputError):
     """It ends the run unfinished, where the fault of one input does not."""
+
+
+@contextmanager
+def _ending_the_run() -> Iterator[None]:
+    try:
+        yield
+    except InputError as error:
+        raise FolderError(str(error)) from error
 
 
 def _checksum(instant: Instant) -> bytes:
@@ -44,10 +53,14 @@ class ResultFolder(ExitStack):
 
     Args:
         job: whatever else decides the results, as JSON values by the name that a user knows.
+        submission: a benchmark's format, in which to write submission.txt if no input fails.
     """
 
-    def __init__(self, folder: Path, job: dict[str, Any], resume: bool = False) -> None:
+    def __init__(
+        self, folder: Path, job: dict[str, Any], resume: bool = False, submission: str | None = None
+    ) -> None:
         super().__init__()
+        self._submission = Submission(submission) if submission else None
         self.folder, self.job, self.rows, self.overlays = folder, job, 0, folder / "overlays"
         self._json, self._csv = folder / "results.jsonl", folder / "results.csv"
         self._partial, self._skipped = folder / "results.partial.jsonl", folder / "skipped.txt"
@@ -122,6 +135,18 @@ class ResultFolder(ExitStack):
 
     def record(self, instant: Instant, predict: Callable[[Instant], Result]) -> outputs.Record:
         """The instant's row: that of the earlier run, or else a new one from `predict`."""
+        if self._submission is None:
+            return self._row(instant, predict)
+        source, ground = instant.sample.source, getattr(instant.sample, "ground", None)
+        with _ending_the_run():
+            number = self._submission.number(source, instant.frame, ground is not None)
+        row = self._row(instant, predict)
+        with _ending_the_run():
+            points = row.get("points_px", row.get("points_m"))
+            self._submission.add(number, source, row.get("count"), points, ground)
+        return row
+
+    def _row(self, instant: Instant, predict: Callable[[Instant], Result]) -> outputs.Record:
         checksum, (overlay, *maps) = _checksum(instant), self._pictures(instant)
         if line := self._next_done():
             if checksum != self._done[self.rows]:
@@ -156,6 +181,8 @@ class ResultFolder(ExitStack):
         if skipped:
             text = "".join(f"{line}\n" for line in skipped)
             write_bytes(self._skipped, text.encode(errors="backslashreplace"))
+        elif self._submission:
+            self._submission.write(self.folder)
         with (
             replacing(self._csv) as temporary,
             temporary.open("w", encoding="utf-8", newline="") as table,

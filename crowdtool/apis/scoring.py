@@ -40,6 +40,7 @@ def score_predict(
     out: str | Path | None = None,
     scale: float | None = None,
     runtime: str | None = None,
+    submission: str | None = None,
 ) -> dict[str, Any]:
     """Like `engine.run.test`, for a packaged model, a weights file or a checkpoint.
 
@@ -54,7 +55,7 @@ def score_predict(
         _as_stored(config.test_dataloader.dataset)
     method = f"as predict ({inferencer.runtime}{f', scale {scale:g}' if scale else ''})"
     with building(config):
-        runner = runner_for_test(config, model, show_dir, out)
+        runner = runner_for_test(config, model, show_dir, out, submission)
         runner.predict_with(Predictor(in_torch.network, _step(inferencer), method, _step(in_torch)))
         runner.record = dict(inferencer.weights.about["record"])
         return runner.test()

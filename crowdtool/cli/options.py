@@ -41,6 +41,15 @@ def add_runner_arguments(parser: ArgumentParser) -> None:
     parser.add_argument("--device", help="cpu, cuda or cuda:N (default: cuda if there is one)")
 
 
+def add_format_argument(parser: ArgumentParser) -> None:
+    parser.add_argument(
+        "--format",
+        choices=["nwpu-counts", "nwpu-points", "mvdet"],
+        type=str.lower,
+        help="also write submission.txt, as that benchmark's evaluator reads it",
+    )
+
+
 def _parse_value(key: str, text: str) -> Any:
     from mmengine.config import DictAction
 

@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from crowdtool import __version__
+from crowdtool.cli.options import add_format_argument
 from crowdtool.cli.terminal import discard, one_line, say
 from crowdtool.errors import InputError
 
@@ -36,6 +37,7 @@ def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument(
         "--resume", action="store_true", help="finish the run that was cut short in --out"
     )
+    add_format_argument(parser)
     forms = parser.add_mutually_exclusive_group()
     forms.add_argument("--json", action="store_true", help="print a JSON line for each result")
     forms.add_argument("--csv", action="store_true", help="print a table")
@@ -91,6 +93,8 @@ def run(args: Namespace) -> None:
         raise InputError("--config needs --model, the checkpoint or weights file trained with it.")
     if args.resume and not args.out:
         raise InputError("--resume needs --out, the folder of the run to finish.")
+    if args.format and not args.out:
+        raise InputError("--format needs --out, the folder for submission.txt.")
     names = [
         args.model or ("gauge-multiview" if rig_file(item) else "gauge") for item in args.inputs
     ]
@@ -108,7 +112,7 @@ def run(args: Namespace) -> None:
         return one_line(outputs.sentence(row)) + "\n"
 
     as_line = outputs.json_line if args.json else outputs.csv_line if args.csv else sentence
-    folder = args.out and ResultFolder(args.out, _job(args, models), args.resume)
+    folder = args.out and ResultFolder(args.out, _job(args, models), args.resume, args.format)
     overlays = folder.overlays if folder else None
     with folder or nullcontext():
         _show(outputs.CSV_HEADER if args.csv else "", args)
@@ -128,6 +132,8 @@ def run(args: Namespace) -> None:
         if folder:
             folder.finish(failures)
     if failures:
+        if args.format:
+            say("crowdtool: no submission.txt was written, since it would have gaps.", sys.stderr)
         raise sole_failure or InputError(
             f"{len(failures)} of the inputs could not be used in full, as listed above."
         )

@@ -2,7 +2,7 @@
 
 from argparse import ArgumentParser, Namespace
 
-from crowdtool.cli.options import add_runner_arguments, read_config
+from crowdtool.cli.options import add_format_argument, add_runner_arguments, read_config
 from crowdtool.errors import InputError
 
 
@@ -12,7 +12,10 @@ def add_arguments(parser: ArgumentParser) -> None:
         "checkpoint", help="such as work_dirs/steerer_v/best.pth, a weights file, or gauge"
     )
     parser.add_argument("--show-dir", help="also draw every frame's prediction into this folder")
-    parser.add_argument("--out", help="also write the predictions to this .json or .pkl file")
+    parser.add_argument(
+        "--out", help="a .json or .pkl file for the predictions, or a folder for --format's file"
+    )
+    add_format_argument(parser)
     ways = parser.add_mutually_exclusive_group()
     ways.add_argument(
         "--tta", action="store_true", help="average over flips, and over the config's tta.scales"
@@ -35,8 +38,10 @@ def run(args: Namespace) -> None:
     if args.as_predict:
         from crowdtool.apis.scoring import score_predict
 
-        score_predict(*job, out=args.out, scale=args.scale, runtime=args.runtime)
+        score_predict(
+            *job, out=args.out, scale=args.scale, runtime=args.runtime, submission=args.format
+        )
     else:
         from crowdtool.engine.run import test
 
-        test(*job, out=args.out, tta=args.tta)
+        test(*job, out=args.out, tta=args.tta, submission=args.format)

@@ -1,5 +1,8 @@
 """What every reader shares: splits, sizing, caching and augmentation."""
 
+import base64
+import hashlib
+import os
 import re
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Sequence
@@ -19,6 +22,11 @@ from crowdtool.io.images import read_image
 from crowdtool.structures import CrowdSample
 
 
+def _key(*facts: Any) -> str:
+    digest = hashlib.blake2b(ascii(facts).encode(), digest_size=6).digest()
+    return base64.b64encode(digest).decode()
+
+
 class CrowdDataset(Dataset[Any], ABC):
     """What all datasets share: splits, resizing, caching and the pipeline.
 
@@ -32,6 +40,8 @@ class CrowdDataset(Dataset[Any], ABC):
         short_side: (least, most): before that limit, its short side is brought within these.
         cache_mb: decoded frames are kept in memory up to this size, in each worker.
         share: use only this fraction of the frames, evenly spaced.
+        hold_out: where validation frames are taken from the training frames, leave them out of
+            "train". With False, "train" is the whole official training set.
         target_domain, unlabelled: mark the samples, and hide their labels, for adaptation.
     """
 
@@ -54,9 +64,11 @@ class CrowdDataset(Dataset[Any], ABC):
         share: float = 1.0,
         target_domain: bool = False,
         unlabelled: bool = False,
+        hold_out: bool = True,
     ) -> None:
         self.root = Path(data_root).expanduser()
         self.split = check_choice("split", split, ("train", "val", "test"))
+        self.whole_training = split == "train" and not hold_out
         self.transforms = [build_transform(transform) for transform in pipeline]
         self.enlarge, self.max_side, self.short_side = enlarge, max_side, short_side
         self._cache: dict[Path, CrowdSample] = {}
@@ -91,14 +103,18 @@ class CrowdDataset(Dataset[Any], ABC):
             raise self.missing(folder)
         return numbered(folder, suffixes)
 
+    def takes(self, split: str) -> bool:
+        """Whether a frame that the reader assigns to `split` is one of this dataset's."""
+        return split == self.split or (split == "val" and self.whole_training)
+
     def held_out(self, training: Sequence[Any]) -> list[Any]:
         """Where a release has no validation split, the last tenth of its training frames is one."""
         cut = len(training) - -(-len(training) // 10)
-        return list(training[cut:] if self.split == "val" else training[:cut])
+        return [x for n, x in enumerate(training) if self.takes("train" if n < cut else "val")]
 
     def every_tenth(self, training: Sequence[Any]) -> list[Any]:
         """Where unrelated images have no validation split, every tenth of them is one."""
-        return [x for n, x in enumerate(training, 1) if (n % 10 == 0) == (self.split == "val")]
+        return [x for n, x in enumerate(training, 1) if self.takes("train" if n % 10 else "val")]
 
     def find(self, parent: Path, name: str, pattern: str | None = None) -> Path:
         """The entry with that name in any letter case, or whose name matches `pattern`."""
@@ -127,6 +143,21 @@ class CrowdDataset(Dataset[Any], ABC):
             "max_side": self.max_side,
             "short_side": self.short_side and list(self.short_side),
         }
+
+    def frame_keys(self) -> list[str]:
+        """A short name for each frame, by which a test knows those that a run has used.
+
+        It follows from a file's size and its path below `data_root`. Frames that are not files
+        are known only by their split.
+        """
+        if not (isinstance(self.frames[0], Path) and self.frames[0].is_file()):
+            return [_key(self.metainfo["dataset"], self.split)] * len(self.frames)
+        return [
+            _key(
+                Path(os.path.relpath(path, self.root)).parts, path.exists() and path.stat().st_size
+            )
+            for path in self.frames
+        ]
 
     def frames_for_means(self) -> Sequence[Any]:
         return self.frames[:: -(-len(self.frames) // self.most_for_means)]

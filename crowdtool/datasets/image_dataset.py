@@ -13,8 +13,10 @@ from torch.utils.data import DataLoader
 from tqdm import tqdm
 
 from crowdtool.datasets.base import CrowdDataset
+from crowdtool.datasets.labels import in_mask
 from crowdtool.errors import InputError
 from crowdtool.geometry import Camera
+from crowdtool.io.images import read_image
 from crowdtool.structures import CrowdSample, People
 
 
@@ -25,14 +27,42 @@ class ImageDataset(CrowdDataset):
 
     Args:
         preload: fill the cache at once, on every core, so that forked workers share one copy.
+        region: a picture that is white where people count, for a fixed camera, or True for the
+            dataset's own. Outside it the image is black, and nothing is labelled or scored.
     """
 
     has_volume = False
 
-    def __init__(self, data_root: str | Path, preload: bool = False, **options: Any) -> None:
+    def __init__(
+        self,
+        data_root: str | Path,
+        preload: bool = False,
+        region: str | Path | bool | None = None,
+        **options: Any,
+    ) -> None:
         super().__init__(data_root, **options)
+        self.region = self._read_region(region) if region else None
+        if self.region is not None:
+            self.label_rule = self.rule_with_region(int(self.region.sum()))
         if preload:
             self._preload()
+
+    def own_region(self) -> np.ndarray:
+        """(H, W) the mask that comes with the dataset."""
+        raise InputError(f"{type(self).__name__} has no region mask. Give `region` a picture file.")
+
+    def rule_with_region(self, pixels: int) -> str:
+        return f"{self.label_rule} Only a region of {pixels:,} pixels is shown and scored."
+
+    def _read_region(self, region: Any) -> np.ndarray:
+        if self.has_volume:
+            raise InputError("A region applies to heads only, and this dataset labels volumes.")
+        if region is True:
+            return self.own_region()
+        grey = read_image(Path(str(region)).expanduser()).max(2)
+        if not grey.any():
+            raise InputError(f"{region} is all black. Make it white where people count.")
+        return grey > grey.max() / 2  # also for a mask that is stored as 0 and 1
 
     def _preload(self) -> None:
         if not self._cache_free_bytes:
@@ -54,6 +84,10 @@ class ImageDataset(CrowdDataset):
         """The people of a frame, and how many the dataset says that there are."""
 
     def read_camera(self, image: Path, size: tuple[int, int]) -> Camera | None:
+        return None
+
+    def read_head_radii(self, image: Path) -> np.ndarray | None:
+        """See `CrowdSample.head_radii`. `labels.head_radii` makes them from boxes."""
         return None
 
     def mean_volumes(self) -> dict[str, float]:
@@ -78,7 +112,9 @@ class ImageDataset(CrowdDataset):
             source = path.relative_to(self.root).as_posix()
             people = _pull_inside(people, image, source)
             camera = self.read_camera(path, (image.shape[0], image.shape[1]))
-            return CrowdSample(image, source, people, human_num, camera=camera)
+            radii = None if self.split == "train" else self.read_head_radii(path)
+            sample = CrowdSample(image, source, people, human_num, camera=camera, head_radii=radii)
+            return sample if self.region is None else _masked(sample, self.region)
 
         path = self.frames[index]
         return self.sized(path, read)
@@ -105,6 +141,23 @@ class HeadDataset(ImageDataset):
     def read_labels(self, image: Path) -> tuple[People, int]:
         heads = self.read_heads(image)
         return People.of_heads(heads + self.offset_px), len(heads)
+
+
+def _masked(sample: CrowdSample, region: np.ndarray) -> CrowdSample:
+    if region.shape != sample.size:
+        raise InputError(
+            f"{sample.source} is {sample.size[1]} x {sample.size[0]}, but the region's mask is "
+            f"{region.shape[1]} x {region.shape[0]}. Give a mask of the images' size."
+        )
+    people, radii = sample.labels[in_mask(sample.labels.head_px, region)], sample.head_radii
+    return replace(
+        sample,
+        image=sample.image * region[..., None],
+        people=people,
+        human_num=len(people),
+        region=region,
+        head_radii=None if radii is None else radii[in_mask(radii[:, :2], region)],
+    )
 
 
 def _pull_inside(people: People, image: np.ndarray, source: str) -> People:

@@ -31,6 +31,22 @@ def label_array(values: Any, shape: tuple[int, ...], name: str) -> np.ndarray:
     return array
 
 
+def head_radii(boxes_px: np.ndarray) -> np.ndarray:
+    """(N, 5) rows of NWPU-Crowd's localization truth, from (N, 2, 2) corners of head boxes.
+
+    They are the centre, half the short side, half the diagonal, and the level of the box's area.
+    """
+    sides = np.ptp(boxes_px, axis=1)
+    level = np.digitize(sides.prod(1), 10 ** np.arange(1, 6))
+    return np.column_stack([boxes_px.mean(1), sides.min(1) // 2, np.hypot(*sides.T) // 2, level])
+
+
+def in_mask(points_px: np.ndarray, mask: np.ndarray) -> np.ndarray:
+    """(N,) the mask's value under each point. A point off its edge takes the nearest pixel's."""
+    x, y = points_px.astype(int).clip(0, np.subtract(mask.shape[::-1], 1)).T
+    return mask[y, x]
+
+
 @contextmanager
 def short_lived() -> Iterator[None]:
     """Around parsing. A label file is many small lists, which set off whole garbage collections."""

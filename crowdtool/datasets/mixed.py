@@ -46,6 +46,9 @@ class Mixed(Dataset[Any]):
             "parts": dict(zip(self.parts, protocols)),
         }
 
+    def frame_keys(self) -> list[str]:
+        return [key for part in self.parts.values() for key in part.frame_keys()]
+
     def mean_volumes(self) -> dict[str, float]:
         return next(filter(None, (part.mean_volumes() for part in self.parts.values())), {})
 

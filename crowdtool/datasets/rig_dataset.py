@@ -45,6 +45,7 @@ class RigDataset(CrowdDataset):
     """
 
     skips_unreadable_images = False
+    mirrored = False  # whether the dataset's own y runs against ours
 
     def __init__(
         self,

@@ -32,9 +32,13 @@ class RigViews(CrowdDataset):
         data_root: str,
         split: str,
         epoch_share: float = 1.0,
+        hold_out: bool = True,
         **options: Any,
     ) -> None:
-        self.rig = DATASETS.build({**rig, "data_root": data_root, "split": split})
+        shared = {"data_root": data_root, "split": split} | (
+            {} if hold_out else {"hold_out": False}
+        )
+        self.rig = DATASETS.build({**rig, **shared})
         about, self.how_to_get = self.rig.metainfo, self.rig.how_to_get
         self.title, self.simulated = f"{about['dataset']}, single views", about["simulated"]
         super().__init__(self.rig.root, split, **options)
@@ -45,6 +49,10 @@ class RigViews(CrowdDataset):
         counts = [len(self.rig.list_views(frame)) for frame in self.rig.frames]
         views = np.concatenate([np.arange(count) for count in counts])
         return np.column_stack([np.repeat(np.arange(len(counts)), counts), views])
+
+    def frame_keys(self) -> list[str]:
+        keys = self.rig.frame_keys()
+        return [keys[frame] for frame, _ in self.frames]
 
     def load(self, index: int, rng: np.random.Generator | None, spare: bool = True) -> CrowdSample:
         frame, view = self.rig.frames[self.frames[index][0]], self.frames[index][1]

@@ -30,6 +30,7 @@ _MMENGINE_HOOKS = (
     "param_scheduler",
     "checkpoint",
 )
+_NOT_OF_RECIPE = ("data_root", "num_workers", "fold")
 
 
 def load_config(name: str | Path, overrides: dict[str, Any] | None = None) -> Config:
@@ -114,9 +115,7 @@ def _complete_datasets(config: Config) -> set[str]:
     return used
 
 
-def fingerprint(
-    config: Any, keys: Sequence[str], ignored: Sequence[str] = ("data_root", "num_workers")
-) -> str:
+def fingerprint(config: Any, keys: Sequence[str], ignored: Sequence[str] = _NOT_OF_RECIPE) -> str:
     """Equal for runs whose settings under `keys` differ at most in the `ignored` ones."""
 
     def plain(node: Any) -> Any:

@@ -11,6 +11,10 @@ from crowdtool.engine.checkpoints import check_meaning
 from crowdtool.engine.config import fingerprint
 from crowdtool.engine.runner import CrowdRunner
 from crowdtool.errors import InputError
+from crowdtool.evaluation import exposure
+from crowdtool.evaluation.folds import check_fold
+from crowdtool.evaluation.volume_errors import MapStyle
+from crowdtool.models.codec import DensityCodec
 from crowdtool.registry import HOOKS
 
 # What must be the same for two runs to count as seeds of one experiment.
@@ -26,7 +30,7 @@ _RECIPE = (
 
 @HOOKS.register_module()
 class TrainingRecordHook(Hook):
-    """Notes the training data, its mean volumes and the time spent, and reseeds torch."""
+    """Notes the data that a run uses, its mean volumes and the time spent, and reseeds torch."""
 
     priority = "HIGH"
 
@@ -51,7 +55,9 @@ class TrainingRecordHook(Hook):
                 "meaning": runner.estimator.meaning,
                 "earlier_data": earlier,
                 "recipe": fingerprint(runner.cfg, _RECIPE),
+                exposure.RECORD_KEY: runner.record.get(exposure.RECORD_KEY, {}),
             }
+            exposure.note_use(runner.record, "training", dataset.frame_keys())
         elif any(runner.record.get(key) != value for key, value in protocol.items()):
             raise InputError(
                 f"The run in {runner.work_dir} was trained on other data. Resume it with the same "
@@ -62,8 +68,9 @@ class TrainingRecordHook(Hook):
 
     def before_test(self, runner: CrowdRunner) -> None:
         check_meaning(runner.estimator, runner.record)
-        trained_m = runner.record.get("training_data", {}).get("cell_m")
-        if trained_m not in (None, cell_m := runner.test_dataloader.dataset.metainfo.get("cell_m")):
+        trained = runner.record.get("training_data", {})
+        check_fold(trained, tested := runner.test_dataloader.dataset.metainfo)
+        if (trained_m := trained.get("cell_m")) not in (None, cell_m := tested.get("cell_m")):
             raise InputError(
                 f"The checkpoint was trained on cells of {trained_m} m, but this dataset has "
                 f"cell_m={cell_m}."
@@ -90,14 +97,18 @@ class TrainingRecordHook(Hook):
 
     def before_val_epoch(self, runner: CrowdRunner) -> None:
         self._share_means(runner.val_loop, runner)
+        exposure.note_use(runner.record, "validation", runner.val_dataloader.dataset.frame_keys())
 
     def before_test_epoch(self, runner: CrowdRunner) -> None:
-        self._share_means(runner.test_loop, runner)
+        codec, style = getattr(getattr(runner.estimator, "head", None), "codec", None), MapStyle()
+        if isinstance(codec, DensityCodec):
+            style = MapStyle(codec.quantity == "part_volume", codec.sigma, codec.radius)
+        self._share_means(runner.test_loop, runner, map_style=style)
 
     @staticmethod
-    def _share_means(loop: Any, runner: CrowdRunner) -> None:
+    def _share_means(loop: Any, runner: CrowdRunner, **more: Any) -> None:
         means = runner.record.get("mean_volumes", {})
-        loop.evaluator.dataset_meta = loop.dataloader.dataset.metainfo | means
+        loop.evaluator.dataset_meta = loop.dataloader.dataset.metainfo | means | more
 
 
 @HOOKS.register_module()

@@ -10,9 +10,10 @@ from mmengine.config import Config
 from crowdtool.engine.checkpoints import LAST
 from crowdtool.engine.config import building
 from crowdtool.engine.devices import use_device
-from crowdtool.engine.report_hook import PredictionsHook
+from crowdtool.engine.report_hook import PredictionsHook, SubmissionHook
 from crowdtool.engine.runner import CrowdRunner
 from crowdtool.errors import InputError
+from crowdtool.evaluation.predictions import is_predictions_file
 from crowdtool.evaluation.tta import tta_predictor
 
 
@@ -63,16 +64,25 @@ def train(
 
 
 def runner_for_test(
-    config: Config, checkpoint: str | Path, show_dir: str | None, out: str | Path | None
+    config: Config,
+    checkpoint: str | Path,
+    show_dir: str | None,
+    out: str | Path | None,
+    submission: str | None = None,
 ) -> CrowdRunner:
     """A runner that is set up to test, before it has loaded any weights."""
-    config, hooks = copy.deepcopy(config), [PredictionsHook(out)] if out else []
+    config, folder = copy.deepcopy(config), None
+    if submission and out and not is_predictions_file(out):
+        out, folder = None, out
+    hooks: list[Any] = [PredictionsHook(out)] if out else []
     if not config.get("test_dataloader"):
         raise InputError(f"{config.filename} has no test_dataloader, so it cannot test.")
     config.load_from, config.resume = str(checkpoint), False
     if show_dir is not None:
         config.merge_from_dict({"default_hooks.report.show_dir": show_dir})
     runner = CrowdRunner.from_cfg(config)
+    if submission:
+        hooks.append(SubmissionHook(submission, folder or runner.work_dir))
     runner.register_custom_hooks(hooks)
     return runner
 
@@ -84,13 +94,16 @@ def test(
     *,
     out: str | Path | None = None,
     tta: bool = False,
+    submission: str | None = None,
 ) -> dict[str, Any]:
     """Score a checkpoint on the test split, and write the report into the work folder.
 
     `out` is a .json or .pkl file for the predictions. `tta` augments as the config's `tta` says.
+    `submission` is a benchmark's format, such as "nwpu-points", in which to write submission.txt.
+    That goes into the work folder, or into `out` if that is a folder.
     """
     with building(config):
-        runner = runner_for_test(config, checkpoint, show_dir, out)
+        runner = runner_for_test(config, checkpoint, show_dir, out, submission)
         runner.load_or_resume()  # a wrong checkpoint stops the test before its data is made
         if tta:
             runner.predict_with(tta_predictor(runner.estimator, **config.get("tta") or {}))

@@ -17,7 +17,7 @@ from crowdtool.structures import RigSample, Sample
 def _without_pixels(sample: Sample) -> Sample:
     if isinstance(sample, RigSample):
         return replace(sample, views=[])
-    return replace(sample, image=sample.image[:1, :1].copy())
+    return replace(sample, image=sample.image[..., :0].copy())  # which keeps its size
 
 
 @HOOKS.register_module()

@@ -9,15 +9,27 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from crowdtool.errors import InputError
-from crowdtool.evaluation.report import cell, describe, per_person_plots, totals
+from crowdtool.evaluation.exposure import flags
+from crowdtool.evaluation.folds import pool_folds
+from crowdtool.evaluation.report import (
+    MOST_PANELS,
+    cell,
+    describe,
+    per_person_plots,
+    picture_path,
+    totals,
+)
 from crowdtool.evaluation.scores import error_scores
 from crowdtool.io.files import read_json, reading, write_bytes
+from crowdtool.io.images import read_image
 from crowdtool.io.tables import as_text, csv_bytes
-from crowdtool.visualization.pages import write_page
+from crowdtool.visualization.pages import data_uri, write_page
 
 Report = dict[str, Any]
 Values = dict[str, float | None]
 _LEFT_OUT = ("bias", "mean_truth", "coverage", "interval_width")  # not in the papers' tables
+_FRACTIONS = ("localization/", "head_radius/", "nap/")  # which papers give in percent
+_PANEL_PX = 768
 
 
 class Run(NamedTuple):
@@ -26,6 +38,7 @@ class Run(NamedTuple):
     scores: Values
     by_size: Values
     costs: Values
+    analyses: dict[str, Values]
 
 
 def _column(metric: str, radius: str = "") -> str:
@@ -36,12 +49,21 @@ def _column(metric: str, radius: str = "") -> str:
     return f"{cell(score)} {row[0].replace('_', ' ')}" if row else f"{cell(kind)} {cell(score)}"
 
 
-def _read_run(path: Path) -> Run:
-    report = read_json(path, "test report")
-    with reading(path, "test report"):
+def _analyses(report: Report) -> dict[str, Values]:
+    """Each table's last column, by the names of its rows."""
+    return {
+        f"{title}: {cell([*rows[0]][-1])}": {
+            cell(name): value for name, *_, value in (row.values() for row in rows)
+        }
+        for title, rows in report.get("analyses", {}).items()
+    }
+
+
+def _run(folder: Path, report: Report) -> Run:
+    with reading(folder / "report.json", "test report"):
         radius = "".join(re.findall(r"Positions (within \S+ m)", " ".join(report["by_crowd_size"])))
         scores: Values = {
-            _column(name, radius): value * (100 if name.startswith("localization/") else 1)
+            _column(name, radius): value * (100 if name.startswith(_FRACTIONS) else 1)
             for name, value in report["metrics"].items()
             if not name.endswith(_LEFT_OUT) and "true_count_x_mean" not in name
         }
@@ -60,7 +82,7 @@ def _read_run(path: Path) -> Run:
             "Time (ms)": 1000 * report["seconds_per_frame"],
             "Training (min)": training_s and training_s / 60,
         }
-        return Run(path.parent, report, scores, by_size, costs)
+        return Run(folder, report, scores, by_size, costs, _analyses(report))
 
 
 def read_runs(paths: Sequence[Path]) -> list[Run]:
@@ -75,7 +97,7 @@ def read_runs(paths: Sequence[Path]) -> list[Run]:
         if not (reports := sorted(inside) if path.is_dir() else [path]):
             raise InputError(f"{path} holds no report.json. Run `crowdtool test` first.")
         found |= dict.fromkeys(report.resolve() for report in reports)
-    return [_read_run(path) for path in found]
+    return [_run(path.parent, read_json(path, "test report")) for path in found]
 
 
 def _test_set(report: Report) -> str:
@@ -92,13 +114,9 @@ def _experiments(runs: Sequence[Run]) -> dict[str, list[Run]]:
         report, training = run.report, run.report["training"]
         trained = [training.get(key) for key in ("recipe", "training_data", "earlier_data")]
         origin = trained if "recipe" in training else report["checkpoint"]
-        key = (
-            ", ".join(
-                filter(None, [report["config"].removesuffix(".py"), report.get("inference")])
-            ),
-            repr((report["recipe"], origin, report["protocol"])),
-        )
-        groups[key].append(run)
+        words = report["config"].removesuffix(".py"), report.get("inference"), *flags(report)
+        settings = repr((report["recipe"], origin, report["protocol"]))
+        groups[", ".join(filter(None, words)), settings].append(run)
     uses, named = Counter(name for name, _ in groups), {}
     for (name, _), group in groups.items():
         name = name if uses[name] == 1 else f"{name} ({group[0].folder.name})"
@@ -133,6 +151,7 @@ class Table(NamedTuple):
     title: str
     columns: list[str]
     rows: dict[str, list[Values]]  # each name's seeds
+    prefix: str = ""  # of its columns' names in the CSV file, where they have no title over them
 
     @property
     def cells(self) -> list[list[str]]:
@@ -151,13 +170,30 @@ def _tables(experiments: dict[str, list[Run]]) -> list[Table]:
         if columns := list(dict.fromkeys(c for run in runs for c in getattr(run, kind))):
             tables.append(Table(title, columns, rows))
     tables[0].rows.update(_references(runs[0].report))
+    for title in dict.fromkeys(title for run in runs for title in run.analyses):
+        found = {
+            name: [run.analyses[title] for run in group if title in run.analyses]
+            for name, group in experiments.items()
+        }
+        columns = list(dict.fromkeys(c for run in runs for c in run.analyses.get(title, ())))
+        tables.append(Table(title, columns, {k: v for k, v in found.items() if v}, f"{title}, "))
     return tables
+
+
+def _side_by_side(experiments: dict[str, list[Run]]) -> dict[str, list[tuple[str, str]]]:
+    """For each frame that tests have drawn: every method's name, and its first run's picture."""
+    frames = defaultdict(list)
+    for name, (run, *_) in list(experiments.items())[:MOST_PANELS]:
+        for number, source in enumerate(run.report.get("pictures", ())):
+            if (path := picture_path(run.folder, number)).is_file():  # a report may travel alone
+                frames[source].append((name, data_uri(read_image(path), "jpeg", _PANEL_PX)))
+    return frames
 
 
 def write_comparison(runs: Sequence[Run], folder: Path) -> None:
     """Writes tables.md, .csv, .tex and .html."""
     test_sets, sections, lines = defaultdict(list), [], []
-    for run in runs:
+    for run in (_run(*own) for own in pool_folds([(run.folder, run.report) for run in runs])):
         with reading(run.folder / "report.json", "test report"):
             test_sets[_test_set(run.report)].append(run)
     for own in test_sets.values():
@@ -174,10 +210,12 @@ def write_comparison(runs: Sequence[Run], folder: Path) -> None:
                 "note": f"{note} Timed on: {devices}.",
                 "tables": tables,
                 "plots": plots,
+                "frames": _side_by_side(experiments),
+                "multi_view": "views" in protocol,
             }
         )
         lines += [
-            [as_text(title), as_text(name), len(seeds), as_text(column), *pair]
+            [as_text(title), as_text(name), len(seeds), as_text(table.prefix + column), *pair]
             for table in tables
             for name, seeds in table.rows.items()
             for column in table.columns

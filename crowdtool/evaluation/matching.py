@@ -17,6 +17,18 @@ from scipy.spatial import KDTree
 _LEEWAY_PX, _LEEWAY_GROUND = 1 + 1e-9, 1 + 1e-5
 
 
+def _near_pairs(
+    truth: np.ndarray, predicted: np.ndarray, reach: np.ndarray
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """True and predicted indices, and squared distances, of at least the pairs within `reach`."""
+    # The tree only proposes pairs. Squared distances decide, and are exact for whole pixels.
+    tree = KDTree(predicted, balanced_tree=False)
+    near = tree.query_ball_point(truth, reach + 1e-6, return_sorted=False)
+    rows = np.repeat(np.arange(len(truth)), np.fromiter(map(len, near), np.intp))
+    cols = np.fromiter(chain.from_iterable(near), np.int32, len(rows))
+    return rows, cols, ((truth[rows] - predicted[cols]) ** 2).sum(1)
+
+
 def match_points(
     truth: np.ndarray, predicted: np.ndarray, radii: Sequence[float | np.ndarray]
 ) -> np.ndarray:
@@ -31,12 +43,7 @@ def match_points(
     limits *= _LEEWAY_PX
     if not (len(truth) and len(predicted)):
         return np.zeros(limits.shape, bool)
-    # The tree only proposes pairs. Squared distances decide, and are exact for whole pixels.
-    tree = KDTree(predicted, balanced_tree=False)
-    near = tree.query_ball_point(truth, limits.max(0) + 1e-6, return_sorted=False)
-    rows = np.repeat(np.arange(len(truth)), np.fromiter(map(len, near), np.intp))
-    cols = np.fromiter(chain.from_iterable(near), np.int32, len(rows))
-    squared = ((truth[rows] - predicted[cols]) ** 2).sum(1)
+    rows, cols, squared = _near_pairs(truth, predicted, limits.max(0))
     matched = []
     for limit in limits:
         allowed = squared <= limit[rows] ** 2
@@ -45,6 +52,29 @@ def match_points(
         graph = csr_array(pairs, shape=(len(truth), len(predicted)))
         matched.append(maximum_bipartite_matching(graph, perm_type="column") >= 0)
     return np.array(matched)
+
+
+def match_ranked(
+    truth: np.ndarray, ranked: np.ndarray, units: np.ndarray, factors: Sequence[float]
+) -> np.ndarray:
+    """(F, M) which of the M predictions are hits, when each in turn takes a free true point.
+
+    A true point's radius is its one of `units` times the factor. A prediction takes the point
+    that is nearest in those units.
+    """
+    hits = np.zeros((len(factors), len(ranked)), bool)
+    if not (len(truth) and len(ranked)):
+        return hits
+    rows, cols, squared = _near_pairs(truth, ranked, max(factors) * units)
+    distances = np.sqrt(squared) / units[rows].clip(min=1e-12)
+    order = np.lexsort((distances, cols))
+    for own, factor in zip(hits, factors):
+        allowed, taken = order[distances[order] <= factor * _LEEWAY_PX], set()
+        for row, col in zip(rows[allowed].tolist(), cols[allowed].tolist()):
+            if not (own[col] or row in taken):
+                own[col] = True
+                taken.add(row)
+    return hits
 
 
 def match_nearest(

@@ -8,10 +8,14 @@ import numpy as np
 from mmengine.evaluator import BaseMetric
 
 from crowdtool.errors import InputError
+from crowdtool.evaluation import sizes
 from crowdtool.evaluation.matching import match_nearest, match_points
+from crowdtool.evaluation.regions import within_region
 from crowdtool.evaluation.scores import Scores, detection_scores, error_scores, ground_scores
+from crowdtool.evaluation.volume_errors import error_tables, measure_errors
+from crowdtool.models.spacing import spacing
 from crowdtool.registry import METRICS
-from crowdtool.structures import Prediction, Sample
+from crowdtool.structures import CrowdSample, Prediction, Sample
 
 Frame = dict[str, Any]
 
@@ -37,11 +41,15 @@ class FrameMetric(BaseMetric):
     def summarize(self, frames: Sequence[Frame]) -> dict[str, Scores]:
         """Scores by row name; "" names the model's own row."""
 
+    def analyse(self, frames: Sequence[Frame]) -> dict[str, sizes.Rows]:
+        """Further tables for a report, by title. Runs are compared by each one's last column."""
+        return {}
+
     def process(self, data_batch: Any, data_samples: Sequence[Sample]) -> None:  # type: ignore[override]
         self.results += map(self._frame, data_samples)
 
     def _frame(self, sample: Sample) -> Frame:
-        frame = {"source": sample.source, "people": sample.human_num}
+        frame, sample = {"source": sample.source, "people": sample.human_num}, within_region(sample)
         return frame | self.measure(sample, self.needs(sample.prediction, "a prediction"))
 
     def score(self, samples: Sequence[Sample]) -> dict[str, float]:
@@ -63,16 +71,22 @@ class FrameMetric(BaseMetric):
             raise InputError(f"{type(self).__name__} needs {what}. Remove it from the evaluators.")
         return value
 
+    def heads_in_file(self, sample: Sample, prediction: Prediction) -> tuple[Any, Any]:
+        """The true and the predicted heads, in the pixels of the image file."""
+        scale = self.needs(getattr(sample, "scale", None), "single images")
+        found = self.needs(prediction.points, "a model that finds heads")
+        return sample.labels.weighted_points("count")[0] / scale, found / scale
 
-def _column(frames: Sequence[Frame], key: str) -> list[Any]:
+
+def column(frames: Sequence[Frame], key: str) -> list[Any]:
     return [frame[key] for frame in frames]
 
 
 def _interval_scores(frames: Sequence[Frame], total: str) -> Scores:
     """How often the intervals hold the truth, and their mean width. Empty without intervals."""
-    if not all(intervals := _column(frames, f"{total}_interval")):
+    if not all(intervals := column(frames, f"{total}_interval")):
         return {}
-    (low, high), truth = np.array(intervals).T, _column(frames, f"true_{total}")
+    (low, high), truth = np.array(intervals).T, column(frames, f"true_{total}")
     return {
         "coverage": float(((low <= truth) & (truth <= high)).mean()),
         "interval_width": float((high - low).mean()),
@@ -84,6 +98,7 @@ class VolumeMetric(FrameMetric):
     """Volume errors, always beside those of the true count times the mean training volume.
 
     A model that only counts is scored as its count times the mean volume per counted head.
+    In a test of single images, it also works out where the error comes from.
     """
 
     default_prefix = "volume"
@@ -99,17 +114,28 @@ class VolumeMetric(FrameMetric):
         return self.needs(prediction.count, "a count") * self._mean("litres_per_head")
 
     def measure(self, sample: Sample, prediction: Prediction) -> Frame:
-        return {
+        frame = {
             "true_volume": self.needs(sample.labels.volume_l, "a dataset with volume labels"),
-            "predicted_volume": self._predicted_l(prediction),
+            "predicted_volume": (total_l := self._predicted_l(prediction)),
             "volume_interval": prediction.volume_interval_l,
         }
+        style = (self.dataset_meta or {}).get("map_style")  # which validation goes without
+        placed = prediction.heat is not None or prediction.points is not None
+        if style and placed and isinstance(sample, CrowdSample):
+            errors = measure_errors(sample.labels, prediction, total_l, style, sample.scale)
+            frame["volume_errors"] = errors
+        return frame
+
+    def analyse(self, frames: Sequence[Frame]) -> dict[str, sizes.Rows]:
+        if not all("volume_errors" in frame for frame in frames):
+            return {}
+        return error_tables(column(frames, "volume_errors"), column(frames, "people"))
 
     def summarize(self, frames: Sequence[Frame]) -> dict[str, Scores]:
-        truth, people = _column(frames, "true_volume"), _column(frames, "people")
+        truth, people = column(frames, "true_volume"), column(frames, "people")
         from_count = [count * self._mean("litres_per_person") for count in people]
         return {
-            "": error_scores(truth, _column(frames, "predicted_volume"), people)
+            "": error_scores(truth, column(frames, "predicted_volume"), people)
             | {"mean_truth": sum(truth) / len(truth)}
             | _interval_scores(frames, "volume"),
             "true_count_x_mean": error_scores(truth, from_count, people),
@@ -153,8 +179,8 @@ class CountMetric(FrameMetric):
         }
 
     def summarize(self, frames: Sequence[Frame]) -> dict[str, Scores]:
-        truth = _column(frames, "true_count")
-        scores = error_scores(truth, _column(frames, "predicted_count"))
+        truth = column(frames, "true_count")
+        scores = error_scores(truth, column(frames, "predicted_count"))
         return {
             "": scores | {"mean_truth": sum(truth) / len(truth)} | _interval_scores(frames, "count")
         }
@@ -172,16 +198,30 @@ class LocalizationMetric(FrameMetric):
         self.radii_px = radii_px
 
     def measure(self, sample: Any, prediction: Prediction) -> Frame:
-        truth = sample.labels.weighted_points("count")[0] / sample.scale
-        found = self.needs(prediction.points, "a model that finds heads") / sample.scale
-        hits = match_points(truth, found, self.radii_px).sum(1).tolist()
-        return {"heads": len(truth), "points": len(found), "hits": hits}
+        truth, found = self.heads_in_file(sample, prediction)
+        matched = match_points(truth, found, self.radii_px)
+        boxes = sizes.boxes_px(sample.labels[sample.labels.head_visible])
+        size_px = spacing(truth) if boxes is None else sizes.long_sides(boxes / sample.scale)
+        bins = sizes.bin_of(size_px, sizes.SIZE_BINS_PX)
+        by_size = sizes.group_sums(bins, sizes.SIZE_NAMES, *matched)
+        frame = {"heads": len(truth), "points": len(found), "hits": matched.sum(1).tolist()}
+        return frame | {"hits_by_spacing" if boxes is None else "hits_by_size": by_size}
+
+    def analyse(self, frames: Sequence[Frame]) -> dict[str, sizes.Rows]:
+        radii = [f"within_{radius}_px" for radius in self.radii_px]
+        kinds = {"size": "the size of the person", "spacing": "the distance to neighbours"}
+        return {
+            f"Recall by {words} (fractions)": sizes.recall_rows(
+                sizes.pooled((f.get(f"hits_by_{key}", {}) for f in frames), sizes.SIZE_NAMES), radii
+            )
+            for key, words in kinds.items()
+        }
 
     def summarize(self, frames: Sequence[Frame]) -> dict[str, Scores]:
-        points, heads = sum(_column(frames, "points")), sum(_column(frames, "heads"))
+        points, heads = sum(column(frames, "points")), sum(column(frames, "heads"))
         return {
             f"within_{radius}_px": detection_scores(sum(hits), points, heads)
-            for radius, hits in zip(self.radii_px, zip(*_column(frames, "hits")))
+            for radius, hits in zip(self.radii_px, zip(*column(frames, "hits")))
         }
 
 
@@ -213,7 +253,7 @@ class GroundMetric(FrameMetric):
 
     def summarize(self, frames: Sequence[Frame]) -> dict[str, Scores]:
         tp, fp, fn, closeness = (
-            sum(_column(frames, key)) for key in ("tp", "fp", "fn", "closeness")
+            sum(column(frames, key)) for key in ("tp", "fp", "fn", "closeness")
         )
         return {"": ground_scores(tp, closeness, tp + fp, tp + fn)}
 
@@ -227,7 +267,7 @@ class ViewCountMetric(CountMetric):
     def process(self, data_batch: Any, data_samples: Sequence[Any]) -> None:  # type: ignore[override]
         for sample in data_samples:
             views = [self.measure(v, self.needs(v.prediction, "image_only")) for v in sample.views]
-            totals = {
-                key: sum(_column(views, key)) for key in ("true_count", "predicted_count")
-            } | {"count_interval": None}
+            totals = {key: sum(column(views, key)) for key in ("true_count", "predicted_count")} | {
+                "count_interval": None
+            }
             self.results.append({"source": sample.source, "people": sample.human_num} | totals)

@@ -13,8 +13,12 @@ from crowdtool.structures import CrowdSample, Sample
 _FORMATS = {".json": "json", ".pkl": "pickle", ".pickle": "pickle"}
 
 
+def is_predictions_file(out: str | Path) -> bool:
+    return Path(out).suffix.lower() in _FORMATS
+
+
 def check_suffix(out: Path) -> Path:
-    if out.suffix.lower() not in _FORMATS:
+    if not is_predictions_file(out):
         raise InputError(f"{out}: predictions go into a .json or a .pkl file.")
     return out
 

@@ -7,8 +7,11 @@ from typing import Any
 
 import numpy as np
 
+from crowdtool.evaluation.exposure import cautions
 from crowdtool.evaluation.metrics import FrameMetric
+from crowdtool.evaluation.volume_errors import NOTES
 from crowdtool.io.files import write_text
+from crowdtool.io.images import write_jpeg
 from crowdtool.visualization.pages import write_page
 from crowdtool.visualization.plots import plot_errors, plot_per_person
 
@@ -16,7 +19,10 @@ MOST_PANELS = 48  # more would be too small to read
 _NAMES = {
     "true_count_x_mean": "True count × mean volume",
     "pp_mae": "PP-MAE",
-    **{key: key.upper() for key in ("mae", "rmse", "nae", "f1", "moda", "modp")},
+    "mae_if_found": "MAE if found",
+    "missed": "Share missed",
+    "nap": "nAP",
+    **{key: key.upper() for key in ("mae", "rmse", "nae", "f1", "moda", "modp", "game")},
 }
 
 
@@ -54,6 +60,12 @@ def summarize(metrics: Sequence[Any], size_bins: Sequence[int]) -> dict[str, Any
             ]
             for metric in metrics
         },
+        "analyses": {
+            title: rows
+            for metric in metrics
+            for title, rows in metric.analyse(metric.frames).items()
+            if rows
+        },
         "empty_frames": sum(frame["people"] == 0 for frame in frames),
         "frames": frames,
     }
@@ -75,6 +87,18 @@ def worst_frames(report: dict[str, Any], limit: int) -> list[int]:
     pairs = next(iter(totals(report).values()), np.zeros((0, 2)))
     badness = np.array(errors) if errors else np.abs(pairs[:, 1] - pairs[:, 0])
     return np.argsort(-badness, kind="stable")[:limit].tolist()
+
+
+def frames_by_crowd(report: dict[str, Any], count: int) -> list[int]:
+    """Indices of frames from a small crowd to the largest. They are the same for every method."""
+    order = np.argsort([frame["people"] for frame in report["frames"]], kind="stable")
+    ranks = np.ceil(np.arange(1, count + 1) / count * len(order)).astype(int) - 1
+    return order[np.unique(ranks)].tolist() if len(order) else []
+
+
+def picture_path(folder: Path, number: int) -> Path:
+    """Of the frame with that place in a report's "pictures"."""
+    return folder / "report.frames" / f"{number}.jpg"
 
 
 def cell(value: Any) -> str:
@@ -112,10 +136,13 @@ def _protocol(report: dict[str, Any]) -> dict[str, str]:
         "Time per frame": f"{1000 * report['seconds_per_frame']:.0f} ms, median, without reading "
         f"the file ({report['device']})",
     }
+    if "converted_from" in training:
+        rows["Converted from"] = training["converted_from"]
     if "training_data" in training:
         rows["Training data"] = describe(training["training_data"])
         if earlier := training["earlier_data"]:
             rows["Trained earlier on"] = "; ".join(map(describe, earlier))
+    if "iter" in training and "mean_volumes" in training:
         rows["Training"] = (
             f"{training['epoch']} epochs, {training['iter']:,} steps, "
             f"{training['training_s'] / 60:.1f} minutes, seed {training['seed']}"
@@ -143,18 +170,35 @@ def per_person_plots(reports: dict[str, dict[str, Any]]) -> dict[str, np.ndarray
     )
 
 
-def write(folder: Path, report: dict[str, Any], overlays: dict[int, np.ndarray]) -> None:
-    """`overlays` are pictures of frames, by index."""
-    write_text(folder / "report.json", json.dumps(report, indent=1))
+def _tables(tables: dict[str, list[dict[str, Any]]]) -> dict[str, list[list[str]]]:
+    return {
+        title: [[cell(key) for key in rows[0]]]
+        + [[cell(row.get(key)) for key in rows[0]] for row in rows]
+        for title, rows in tables.items()
+    }
+
+
+def write(
+    folder: Path,
+    report: dict[str, Any],
+    overlays: dict[int, np.ndarray],
+    shared: dict[int, np.ndarray] | None = None,
+) -> None:
+    """Pictures of frames, by index: `overlays` are shown, and `shared` kept for comparisons."""
+    pictures = []
+    for index, image in (shared or {}).items():
+        write_jpeg(picture_path(folder, len(pictures)), image)
+        pictures.append(report["frames"][index]["source"])
+    content = json.dumps(report | {"pictures": pictures}, indent=1, default=str)
+    write_text(folder / "report.json", content)
     view = {
         "title": report["config"],
         "multi_view": "views" in report["protocol"],
         "protocol": _protocol(report),
-        "tables": {
-            title: [[cell(key) for key in rows[0]]]
-            + [[cell(row.get(key)) for key in rows[0]] for row in rows]
-            for title, rows in report["by_crowd_size"].items()
-        },
+        "cautions": cautions(report),
+        "tables": _tables(report["by_crowd_size"]),
+        "analyses": _tables(report["analyses"]),
+        "notes": NOTES,
         "plots": {
             f"Predicted against true {name}, and the spread of errors": plot_errors(pairs, name)
             for name, pairs in totals(report).items()

@@ -48,3 +48,16 @@ def ground_scores(hits: int, closeness: float, predicted: int, true: int) -> Sco
     }
     scores |= detection_scores(hits, predicted, true)
     return {name: None if value is None else 100 * value for name, value in scores.items()}
+
+
+def average_precision(scores: np.ndarray, hits: np.ndarray, true: int) -> float | None:
+    """The area under the curve of precision against recall, as points are taken best first.
+
+    Precision is the best at that recall or any higher one. Points of equal score enter together.
+    """
+    if not (true and len(scores)):
+        return 0.0 if true else None
+    _, rank, points = np.unique(-scores, return_inverse=True, return_counts=True)
+    gains = np.bincount(rank, hits)
+    precision = gains.cumsum() / points.cumsum()
+    return float(np.maximum.accumulate(precision[::-1])[::-1] @ gains / true)

@@ -11,6 +11,7 @@ from scipy.spatial import KDTree
 from crowdtool.datasets.transforms import RandomFlip
 from crowdtool.errors import InputError
 from crowdtool.evaluation.predictor import Predictor
+from crowdtool.evaluation.regions import cell_shares
 from crowdtool.structures import CrowdSample, Prediction
 
 Columns = dict[str, np.ndarray]  # as `Prediction.columns`
@@ -42,9 +43,7 @@ def tta_predictor(
 def _shares(cells: int, cell: float, length: int, mirrored: bool, new_cell: float) -> np.ndarray:
     """(new cells, cells): the share of each cell along a side that falls into each new one."""
     edges = np.minimum(np.arange(cells + 1) * cell, length)
-    starts, widths = (length - edges[1:] if mirrored else edges[:-1]), np.diff(edges)
-    cuts = np.r_[-np.inf, np.arange(new_cell, length, new_cell), np.inf]
-    return np.diff(np.clip((cuts[:, None] - starts) / np.maximum(widths, 1e-9), 0, 1), axis=0)
+    return cell_shares(length - edges if mirrored else edges, np.arange(new_cell, length, new_cell))
 
 
 def moved_back(view: Any, mirrored: bool, size: tuple[int, int], cell: float) -> Prediction:

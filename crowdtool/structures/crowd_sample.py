@@ -45,6 +45,7 @@ class People:
     # What cropping cut away, which some losses still heed.
     head_cropped: np.ndarray | None = None  # (N,) visible heads that now lie outside
     uncropped_side_px: float | None = None  # the short side of the whole image
+    hidden_share: np.ndarray | None = None  # (N,) of the keypoints that lie in the frame
 
     @classmethod
     def of_heads(cls, head_px: np.ndarray, **labels: Any) -> People:
@@ -202,6 +203,9 @@ class CrowdSample:
     prediction: Prediction | None = None
     camera: Camera | None = None
     target_domain: bool = False  # in domain adaptation
+    # For scoring only. Both are in the file's pixels, so no transform moves them.
+    region: np.ndarray | None = None  # (H, W) whether a pixel is part of what is counted
+    head_radii: np.ndarray | None = None  # (M, 5) NWPU's x, y, small and large radius, and level
 
     @property
     def size(self) -> tuple[int, int]:
@@ -229,7 +233,7 @@ class CrowdSample:
         return self.moved(image, scale, np.zeros(2))
 
     def without_labels(self) -> CrowdSample:
-        return replace(self, people=None, human_num=None)
+        return replace(self, people=None, human_num=None, head_radii=None)
 
     @property
     def labels(self) -> People:

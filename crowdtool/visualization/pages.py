@@ -16,6 +16,7 @@ _TEX = str.maketrans(
     {character: f"\\{character}" for character in "&%$#_{}"}
     | {"\\": r"\textbackslash{}", "~": r"\textasciitilde{}", "^": r"\textasciicircum{}"}
     | {"<": "$<$", ">": "$>$", "|": "$|$", "±": r"$\pm$", "×": r"$\times$", "–": "--"}
+    | {"²": "$^2$"}
     | {"[": "{[}", "]": "{]}", "*": "{*}", "\n": " "}  # after a row's end, these would be options
 )
 

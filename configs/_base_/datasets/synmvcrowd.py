@@ -1,6 +1,8 @@
 # SynMVCrowd's multi-view benchmark: five views, and patches of the ground.
 data_root = "data/SynMVCrowd"
-_views = dict(type="SynMVCrowd", data_root=data_root, views=5, max_side=1280)
+data = dict(type="SynMVCrowd", views=5, max_side=1280)
+uses = dict(train=["data"], val=["data"], test=["data"])
+_views = dict(data, data_root=data_root)
 train_dataloader = dict(
     batch_size=1,
     num_workers=4,

@@ -127,6 +127,7 @@ class AnthroposV(ImageDataset):
             keypoints_px=points[counted, :, :2],
             keypoint_volume_l=litres[counted],
             head_volume_l=litres[counted].sum(1),
+            hidden_share=((in_frame & ~visible).sum(1) / in_frame.sum(1).clip(min=1))[counted],
             **{name: column[counted] for name, column in bodies.items()},
         )
         return people, len(people) if self.count_visible else int(human_num)

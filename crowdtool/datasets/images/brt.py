@@ -24,7 +24,7 @@ class BeijingBRT(HeadDataset):
         folder = self.find(self.find(self.root, "train"), "frame")
         splits = {2: "test", 3: "test", 7: "val"}
         images = enumerate(sorted(folder.glob("*.jpg")))
-        return [path for n, path in images if splits.get(n % 10, "train") == self.split]
+        return [path for n, path in images if self.takes(splits.get(n % 10, "train"))]
 
     def read_heads(self, image: Path) -> np.ndarray:
         path = image.parents[1] / "ground_truth" / f"{image.stem}.mat"

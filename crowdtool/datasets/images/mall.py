@@ -15,7 +15,7 @@ TRAINING_FRAMES = 800
 
 @DATASETS.register_module()
 class Mall(HeadDataset):
-    """`data_root` is `mall_dataset`."""
+    """`data_root` is `mall_dataset`. With `region=True`, its region mask is applied."""
 
     label_rule = "The count is every annotated head. The region mask is not applied."
     how_to_get = (
@@ -34,6 +34,16 @@ class Mall(HeadDataset):
         if self.split == "test":
             return frames[TRAINING_FRAMES:]
         return self.held_out(frames[:TRAINING_FRAMES])
+
+    def own_region(self) -> np.ndarray:
+        with (
+            reading(path := self.find(self.root, "perspective_roi.mat"), "region mask"),
+            path.open("rb") as file,
+        ):
+            return label_array(loadmat(file)["roi"]["mask"][0, 0], (-1, -1), "roi.mask") > 0
+
+    def rule_with_region(self, pixels: int) -> str:
+        return f"The count is every annotated head within a region mask of {pixels:,} pixels."
 
     def read_heads(self, image: Path) -> np.ndarray:
         return self.heads[int(image.stem[4:]) - 1]

@@ -147,6 +147,8 @@ class OwnImages(ImageDataset):
             raise InputError(" ".join([summary, *notes, self.how_to_get]))
         for note in notes if self.split == "train" else []:
             print_log(note, "current", logging.WARNING)
+        if self.whole_training:
+            return list(self.labelled)
         return [p for n, p in enumerate(self.labelled) if (n % 5 == 1) == (self.split != "train")]
 
     @staticmethod

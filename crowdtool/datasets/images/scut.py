@@ -6,7 +6,7 @@ from xml.etree import ElementTree
 import numpy as np
 
 from crowdtool.datasets.image_dataset import HeadDataset
-from crowdtool.datasets.labels import label_array
+from crowdtool.datasets.labels import head_radii, label_array
 from crowdtool.errors import check_choice
 from crowdtool.io.files import reading
 from crowdtool.registry import DATASETS
@@ -24,9 +24,15 @@ class SCUTHead(HeadDataset):
         return sorted(self.find(self.root, "JPEGImages").glob("*.jpg"))
 
     def read_heads(self, image: Path) -> np.ndarray:
+        return self._boxes(image).mean(1)
+
+    def read_head_radii(self, image: Path) -> np.ndarray:
+        return head_radii(self._boxes(image))
+
+    def _boxes(self, image: Path) -> np.ndarray:
         with reading(path := self.root / "Annotations" / f"{image.stem}.xml", "label file"):
             boxes = [
                 [box.findtext(side) for side in ("xmin", "ymin", "xmax", "ymax")]
                 for box in ElementTree.parse(path).iter("bndbox")
             ]
-            return label_array(boxes, (-1, 4), "bndbox").reshape(-1, 2, 2).mean(1)
+            return label_array(boxes, (-1, 4), "bndbox").reshape(-1, 2, 2)

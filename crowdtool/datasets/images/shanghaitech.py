@@ -42,7 +42,7 @@ class ShanghaiTech(HeadDataset):
         return [
             path
             for number, path in sorted(images.items())
-            if self.split == "test" or (number % self.val_every == 0) == (self.split == "val")
+            if self.split == "test" or self.takes("train" if number % self.val_every else "val")
         ]
 
     def read_heads(self, image: Path) -> np.ndarray:

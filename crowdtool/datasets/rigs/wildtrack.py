@@ -40,10 +40,8 @@ class _PositionDataset(RigDataset):
         self.ground = Grid(self.area_m[0], self.cell_m, self.area_m[1], "m")
         self.folders = [self.root / f"Image_subsets/C{n + 1}" for n in range(len(self.cameras))]
         self.images = [self.numbered(f, IMAGE_SUFFIXES) if f.is_dir() else {} for f in self.folders]
-        own = ("train", "val", "test").index(self.split)
-        return [
-            path for number, path in labels.items() if np.digitize(number, self.first_frames) == own
-        ]
+        splits = np.take(("train", "val", "test"), np.digitize(list(labels), self.first_frames))
+        return [path for path, split in zip(labels.values(), splits) if self.takes(split)]
 
     def list_views(self, frame: Path) -> range:
         return range(len(self.cameras))
@@ -98,7 +96,7 @@ class Wildtrack(_PositionDataset):
 class MultiviewX(_PositionDataset):
     """Hou et al., ECCV 2020. Its world is left-handed, so our y is 16 m minus its Y."""
 
-    simulated = True
+    simulated = mirrored = True
     how_to_get = "Download MultiviewX (https://github.com/hou-yz/MVDet)."
     first_frames, area_m = (324, 360), ((16.0, 25.0), (0.0, 0.0))
 
