@@ -16,7 +16,7 @@ code = find_namespace_packages(include=["crowdtool", "crowdtool.*"], exclude=["*
 setup(
     packages=code + [f"crowdtool.{name}" for name in configs],
     package_dir={"crowdtool": "crowdtool", "crowdtool.configs": "configs"},
-    package_data={"": ["*.safetensors", "*.jinja", "*.md"]},
+    package_data={"": ["*.safetensors", "*.jinja", "*.md", "*.css", "*.js", "*.svg"]},
     install_requires=requirements("runtime"),
     extras_require={name: requirements(name) for name in EXTRAS},
 )

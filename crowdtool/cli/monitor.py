@@ -3,6 +3,7 @@
 import math
 import os
 from argparse import ArgumentParser, BooleanOptionalAction, Namespace
+from collections.abc import Callable, Generator
 from contextlib import ExitStack, closing
 from dataclasses import replace
 from pathlib import Path
@@ -13,6 +14,7 @@ from crowdtool.cli.terminal import say
 from crowdtool.errors import InputError
 
 if TYPE_CHECKING:
+    from crowdtool.monitoring.feeds import Moment
     from crowdtool.monitoring.site import Site
 
 
@@ -25,7 +27,6 @@ def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument(
         "--root", type=Path, help="that the site's paths start from (default: its folder)"
     )
-    parser.add_argument("--duration-s", type=float, default=math.inf, help="stop after this long")
     parser.add_argument(
         "--start", help="when a recording's first frame was taken, as in '2027-06-30 18:05'"
     )
@@ -35,8 +36,14 @@ def add_arguments(parser: ArgumentParser) -> None:
         help="send messages to the site's receivers (default: only for live sources)",
     )
     parser.add_argument(
-        "--save-frames", action="store_true", help="also store the cameras' pictures"
+        "--save-frames", action="store_true", help="also store the pictures, with people blurred"
     )
+    add_running_arguments(parser)
+
+
+def add_running_arguments(parser: ArgumentParser) -> None:
+    """Those that `crowdtool demo` has too."""
+    parser.add_argument("--duration-s", type=float, default=math.inf, help="stop after this long")
     parser.add_argument(
         "--host", default="127.0.0.1", help="any other needs CROWDTOOL_TOKEN to be set"
     )
@@ -61,8 +68,16 @@ def _outlasts(site: Site, duration_s: float) -> bool:
     return any(time_s - first_s >= duration_s for time_s in times_s)
 
 
-def _monitor(args: Namespace, site: Site, out: Path, stopper: Stopper) -> None:
-    from crowdtool.monitoring.dashboard import Board, Dashboard
+def _monitor(
+    args: Namespace,
+    site: Site,
+    out: Path,
+    stopper: Stopper,
+    moments: Generator[Moment] | None,
+    served: Callable[[str], None] | None,
+) -> None:
+    from crowdtool.io.files import write_bytes
+    from crowdtool.monitoring.description import describe
     from crowdtool.monitoring.folder import (
         RunFiles,
         begin_live,
@@ -70,13 +85,18 @@ def _monitor(args: Namespace, site: Site, out: Path, stopper: Stopper) -> None:
         end_recording,
         recording_files,
     )
+    from crowdtool.monitoring.frames import Frames, when_kept
     from crowdtool.monitoring.history import History
     from crowdtool.monitoring.log import Log
     from crowdtool.monitoring.monitor import Monitor
     from crowdtool.monitoring.outbox import Outbox
+    from crowdtool.monitoring.peaks import Peaks
     from crowdtool.monitoring.recorder import Recorder
-    from crowdtool.monitoring.run import save_frames, watch
+    from crowdtool.monitoring.run import watch
+    from crowdtool.web.board import Board
+    from crowdtool.web.report import report_page
 
+    keep = when_kept(site, args.save_frames)
     Log(RunFiles(out, args.log).log, list(site.zones))  # refuses a file that is not a log
     files = (begin_live if site.live else recording_files)(out, args.log)
     history, written = History(files.history), 0
@@ -84,13 +104,19 @@ def _monitor(args: Namespace, site: Site, out: Path, stopper: Stopper) -> None:
     monitor = Monitor(site, args.model, args.device)
     if site.live:
         monitor.resume(history.standing())
-    board = Board(site, monitor.ground)
+    board, description = Board(site), describe(site, args.model)
     port = 8300 if args.port is None and site.live else args.port
     with ExitStack() as stack:
         if port is not None:
-            dashboard = Dashboard(board, args.host, port, os.environ.get("CROWDTOOL_TOKEN") or None)
-            say(f"The dashboard is at {stack.enter_context(dashboard).url}")
-        readings = stack.enter_context(closing(watch(monitor, board, args.duration_s)))
+            from crowdtool.web.dashboard import dashboard_routes
+            from crowdtool.web.server import Server
+
+            routes = dashboard_routes(board, history, description, outbox.receivers)
+            server = Server(routes, args.host, port, os.environ.get("CROWDTOOL_TOKEN") or None)
+            say(f"The dashboard is at {stack.enter_context(server).url}")
+            if served:
+                served(server.url)
+        readings = stack.enter_context(closing(watch(monitor, board, args.duration_s, moments)))
         shortfall: str | None = "The run ended with an error."
         try:
             with ExitStack() as outputs:
@@ -98,14 +124,19 @@ def _monitor(args: Namespace, site: Site, out: Path, stopper: Stopper) -> None:
                     if not written:  # only now, so that a false start moves nothing
                         if not site.live:
                             begin_recording(files)
-                        log = Log(files.log)
-                        recorder = outputs.enter_context(Recorder(history, site, None, outbox))
+                        log, frames = Log(files.log), Frames(files.frames, site, keep)
+                        recorder = outputs.enter_context(
+                            Recorder(history, site, description, outbox)
+                        )
+                        peaks = outputs.enter_context(
+                            Peaks(history, monitor.ground, site.retention.keep_days)
+                        )
                         outputs.enter_context(outbox)
                     recorder.add(reading)
                     log.write(reading)
                     written += 1
-                    if args.save_frames:
-                        save_frames(reading, monitor, files.frames)
+                    peaks.add(recorder.time_of(reading), reading.people_per_m2)
+                    frames.add(reading)
                     for event in board.recent.news:
                         say(_event_line(event))
                 if written:
@@ -121,7 +152,8 @@ def _monitor(args: Namespace, site: Site, out: Path, stopper: Stopper) -> None:
             raise
         finally:
             if written and not site.live:
-                files = end_recording(files, board, args.save_frames, shortfall)
+                write_bytes(files.report, report_page(history, shortfall=shortfall))
+                files = end_recording(files, whole=shortfall is None)
                 partial = f", which is partial. {shortfall}" if shortfall else ""
                 say(f"{written} readings are in {files.log}, beside {files.report.name}{partial}")
 
@@ -141,12 +173,23 @@ def _site(args: Namespace) -> Site:
     return site
 
 
+def operate(
+    args: Namespace,
+    site: Site,
+    out: Path,
+    stopper: Stopper,
+    moments: Generator[Moment] | None = None,
+    served: Callable[[str], None] | None = None,
+) -> None:
+    """`moments` stand in for the site's sources. `served` is told the dashboard's address."""
+    from crowdtool.io.journals import sole_writer
+
+    if not args.duration_s > 0:
+        raise InputError(f"--duration-s is {args.duration_s}: give a time above 0.")
+    with sole_writer(out, "monitor"):
+        _monitor(args, site, out, stopper, moments, served)
+
+
 def run(args: Namespace) -> None:
     with Stopper() as stopper:
-        from crowdtool.io.journals import sole_writer
-
-        if not args.duration_s > 0:
-            raise InputError(f"--duration-s is {args.duration_s}: give a time above 0.")
-        site, out = _site(args), args.out or Path("work_dirs", args.site.stem)
-        with sole_writer(out, "monitor"):
-            _monitor(args, site, out, stopper)
+        operate(args, _site(args), args.out or Path("work_dirs", args.site.stem), stopper)

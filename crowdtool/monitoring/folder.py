@@ -7,9 +7,10 @@ from pathlib import Path
 from typing import NamedTuple
 
 from crowdtool.errors import InputError
-from crowdtool.monitoring.dashboard import Board, is_whole_report
 from crowdtool.monitoring.history import FILE, History
 from crowdtool.monitoring.log import Log, repeats
+
+_PARTIAL = b'<p id="partial"'  # in the report of a run that did not cover its recording
 
 
 class RunFiles(NamedTuple):
@@ -105,7 +106,8 @@ def begin_live(folder: Path, suffix: str) -> RunFiles:
 def recording_files(folder: Path, suffix: str) -> RunFiles:
     """Where a new run will write. A whole run keeps its place until the new one is whole too."""
     usual = RunFiles(folder, suffix)
-    return usual._replace(mark=".partial") if is_whole_report(usual.report) else usual
+    whole = usual.report.exists() and _PARTIAL not in usual.report.read_bytes()
+    return usual._replace(mark=".partial") if whole else usual
 
 
 def begin_recording(files: RunFiles) -> None:
@@ -115,12 +117,9 @@ def begin_recording(files: RunFiles) -> None:
     files.set_aside()
 
 
-def end_recording(
-    files: RunFiles, board: Board, with_pictures: bool, shortfall: str | None
-) -> RunFiles:
-    """Write the report, and return where the run is. `shortfall` says why it is not whole."""
-    board.write_report(files.report, with_pictures, shortfall)
-    if files.mark and shortfall is None:
+def end_recording(files: RunFiles, whole: bool) -> RunFiles:
+    """Call it once the report is written. Returns where the run is."""
+    if files.mark and whole:
         (usual := files._replace(mark="")).set_aside()
         files.move_to(usual)
         files = usual

@@ -1,51 +1,65 @@
-"""A reading drawn: the floor from above, and the zones in each camera's picture."""
+"""The cameras' pictures as they may leave the monitor. No other module hands one out."""
+
+import threading
+from functools import cache
+from typing import TYPE_CHECKING
 
 import cv2
 import numpy as np
 
-from crowdtool.geometry import Grid
-from crowdtool.monitoring.monitor import Reading
+from crowdtool.io.alignment import read_calibrated
+from crowdtool.monitoring.privacy import Veil
 from crowdtool.monitoring.site import Site
-from crowdtool.monitoring.states import ALARM, UNKNOWN
-from crowdtool.visualization.ground import draw_lines, on_ground
+from crowdtool.monitoring.states import ALARM
 
-HOTTEST_PER_M2, SIDE_PX = 6.0, 720
+if TYPE_CHECKING:
+    from crowdtool.monitoring.monitor import Reading
 
-
-def draw_plan(reading: Reading) -> np.ndarray:
-    """On a fixed scale, with y up. Floor that is not seen is hatched."""
-    seen = np.isfinite(reading.people_per_m2)
-    level = cv2.GaussianBlur(np.nan_to_num(reading.people_per_m2), (0, 0), 4) / HOTTEST_PER_M2
-    zoom = SIDE_PX / max(seen.shape)
-    size = [max(round(zoom * side), 1) for side in seen.shape[::-1]]
-    level = (255 * cv2.resize(level, size).clip(0, 1)).astype(np.uint8)
-    plan = cv2.applyColorMap(level, cv2.COLORMAP_INFERNO)[..., ::-1].copy()
-    unseen = cv2.resize(seen.astype(np.uint8), size, interpolation=cv2.INTER_NEAREST) == 0
-    plan[unseen] = np.where(np.indices(unseen.shape).sum(0) % 12 < 2, 150, 95)[unseen, None]
-    return plan[::-1]
+SIDE_PX = 960
 
 
-def draw_overlay(reading: Reading, site: Site, ground: Grid, name: str) -> np.ndarray:
-    picture = reading.pictures[name]
-    size = max(round(SIDE_PX * picture.shape[0] / picture.shape[1]), 1), SIDE_PX
-    picture = cv2.resize(picture, size[::-1], interpolation=cv2.INTER_AREA)
-    camera, feet_m = site.cameras[name].camera.resized(size), on_ground(ground, reading.positions_m)
-    draw_lines(
-        picture,
-        camera,
-        feet_m[:, None] + np.linspace((0, 0, 1.55), (0, 0, 1.7), 2),
-        (255, 255, 255),
-        2,
-    )
-    for zone_name, zone in site.zones.items():
-        states = reading.zones[zone_name]["density_alarm"], reading.zones[zone_name]["load_alarm"]
-        colour = (
-            (255, 70, 60)
-            if ALARM in states
-            else (255, 200, 60)
-            if UNKNOWN in states
-            else (70, 220, 120)
-        )
-        sides_m = np.linspace(zone.corners_m, np.roll(zone.corners_m, -1, 0), 60, axis=1)
-        draw_lines(picture, camera, sides_m, colour, 2)
-    return picture
+def in_alarm(reading: Reading) -> bool:
+    return any(zone["state"] == ALARM for zone in reading.zones.values())
+
+
+def jpeg(picture: np.ndarray) -> bytes:
+    return cv2.imencode(".jpg", picture[..., ::-1], [cv2.IMWRITE_JPEG_QUALITY, 85])[1].tobytes()
+
+
+class Pictures:
+    """At most `SIDE_PX` on a side, and blurred unless the site says otherwise."""
+
+    def __init__(self, site: Site) -> None:
+        self.site, self._lock = site, threading.Lock()
+        self._veil = cache(self._build_veil)
+        self._last: dict[str, tuple[Reading, np.ndarray]] = {}
+
+    def size(self, name: str) -> tuple[int, int]:
+        """Height and width, with square pixels."""
+        camera = self.site.cameras[name].camera
+        focal_px = np.abs(camera.intrinsics.diagonal()[1::-1])
+        size = camera.size / focal_px * focal_px.max()
+        height, width = (size * min(SIDE_PX / size.max(), 1)).round().clip(1).astype(int).tolist()
+        return height, width
+
+    def _resized(self, picture: np.ndarray, name: str) -> np.ndarray:
+        return cv2.resize(picture, self.size(name)[::-1], interpolation=cv2.INTER_AREA)
+
+    def _build_veil(self, name: str) -> Veil:
+        mounted, still = self.site.cameras[name], None
+        camera = mounted.camera
+        if mounted.reference is not None:
+            still = read_calibrated(mounted.reference, camera.size, camera.upright)
+            still = self._resized(still, name)
+        floor_m = max(zone.corners_m[:, 2].max() for zone in self.site.zones.values())
+        return Veil(camera.resized(self.size(name)), floor_m, still)
+
+    def of(self, reading: Reading, name: str) -> np.ndarray:
+        """Made once, however many ask."""
+        with self._lock:
+            if name not in self._last or self._last[name][0] is not reading:
+                picture = self._resized(reading.pictures[name], name)
+                if self.site.pictures.heads == "blurred":
+                    picture = self._veil(name)(picture, reading.heads.get(name))
+                self._last[name] = reading, picture
+            return self._last[name][1]

@@ -4,23 +4,31 @@ import math
 import time
 from collections.abc import Generator
 from contextlib import closing
-from pathlib import Path
+from typing import Protocol
 
 from crowdtool.errors import InputError
-from crowdtool.io.images import write_jpeg
-from crowdtool.monitoring.dashboard import Board
-from crowdtool.monitoring.feeds import recorded_moments
+from crowdtool.monitoring.feeds import Moment, recorded_moments
 from crowdtool.monitoring.live import live_moments
 from crowdtool.monitoring.monitor import Monitor, Reading
-from crowdtool.monitoring.pictures import draw_overlay
+
+
+class Display(Protocol):
+    def add(self, reading: Reading, began_s: float) -> None:
+        """`began_s` is when its pictures were taken up, on the monotonic clock."""
 
 
 def watch(
-    monitor: Monitor, board: Board | None = None, duration_s: float = math.inf
+    monitor: Monitor,
+    board: Display | None = None,
+    duration_s: float = math.inf,
+    moments: Generator[Moment] | None = None,
 ) -> Generator[Reading]:
-    """Every reading of a site. A recording's unreadable parts are unknown, and raise at its end."""
+    """Every reading of a site. A recording's unreadable parts are unknown, and raise at its end.
+
+    The pictures come from the site's sources, unless `moments` are given.
+    """
     site, faults = monitor.site, list[InputError]()
-    moments = (
+    moments = moments or (
         live_moments(site)
         if site.live
         else recorded_moments(site, lambda error: faults.append(error) if len(faults) < 3 else None)
@@ -37,12 +45,3 @@ def watch(
             yield reading
     if faults:
         raise InputError(" ".join(map(str, faults)))
-
-
-def save_frames(reading: Reading, monitor: Monitor, folder: Path) -> None:
-    """Files are named by the time, and by the camera's place in the site file."""
-    stamp = reading.time.replace(":", "-")[:23] if monitor.site.live else f"{reading.time_s:010.3f}"
-    for number, name in enumerate(monitor.site.cameras):
-        if name in reading.pictures:
-            picture = draw_overlay(reading, monitor.site, monitor.ground, name)
-            write_jpeg(folder / f"{stamp}_camera{number}.jpg", picture)

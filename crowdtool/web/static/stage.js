@@ -1,0 +1,86 @@
+// A picture with the zones outlined and named on it: the plan, or a camera's view.
+import {html, icon, request, show, svg} from "./page.js";
+
+let stages = 0;
+const overlap = (a, b) => a.left < b.right + 2 && b.left < a.right + 2 && a.top < b.bottom + 2 && b.top < a.bottom + 2;
+
+export class Stage {
+  /** `places` has each zone's corners and middle as shares of the picture, or null where it is out of view. */
+  constructor(box, site, ratio, places, choose) {
+    const id = stages++;
+    this.canvas = html("canvas");
+    this.shapes = svg("svg", {class: "shapes", viewBox: "0 0 1 1", preserveAspectRatio: "none"});
+    this.outlines = svg("g");
+    this.labels = html("div", {class: "labels"});
+    this.zones = new Map();
+    places.forEach((place, n) => {
+      if (!place) return;
+      const {name} = site.zones[n], points = place.corners.join(" "), clip = `clip-${id}-${n}`;
+      const outline = svg("polygon", {class: "outline", points, "clip-path": `url(#${clip})`}, svg("title", {}, name));
+      outline.onclick = () => choose(name);
+      this.shapes.append(svg("clipPath", {id: clip}, svg("polygon", {points})));
+      const label = html("div", {class: "label", style: `left: ${100 * place.middle[0]}%; top: ${100 * place.middle[1]}%`});
+      this.zones.set(name, {outline, label, number: n + 1});
+    });
+    this.shapes.append(this.outlines);
+    this.node = html("div", {class: "stage"}, this.canvas, this.shapes, this.labels);
+    box.style.setProperty("--ratio", ratio);
+    box.replaceChildren(this.node);
+    new ResizeObserver(() => this.placeLabels()).observe(this.node);
+  }
+
+  /** `states` maps each zone's name to its state, the worst first. */
+  update(states, chosen) {
+    const key = JSON.stringify([...states, chosen]);
+    if (key == this.key) return;
+    this.key = key;
+    this.ranked = [...states.keys()].filter(name => this.zones.has(name)).map(name => {
+      const zone = this.zones.get(name), state = states.get(name);
+      zone.outline.dataset.state = zone.label.dataset.state = state;
+      zone.outline.classList.toggle("chosen", name == chosen);
+      show(zone.label, icon(state), zone.number, html("span", {}, name));
+      return zone;
+    });
+    this.outlines.append(...this.ranked.toReversed().map(zone => zone.outline));
+    this.labels.append(...this.ranked.map(zone => zone.label));
+    this.placeLabels();
+  }
+
+  /** Every zone gets its number. Then, the worst first, each gets as much of its name as has room. */
+  placeLabels() {
+    const frame = this.node.getBoundingClientRect(), zones = this.ranked ?? [], taken = new Map();
+    const measured = form => {
+      for (const {label} of zones) label.dataset.form = form;
+      return zones.map(({label}) => label.getBoundingClientRect());
+    };
+    const boxes = Object.fromEntries(["bare", "number", "narrow", "wide"].map(form => [form, measured(form)]));
+    const free = (n, box) => ![...taken].some(([other, form]) => other != n && overlap(box, boxes[form][other]));
+    const fits = (n, box) => {
+      const own = zones[n].outline.getBoundingClientRect();
+      const inFrame = box.left >= frame.left && box.right <= frame.right && box.top >= frame.top && box.bottom <= frame.bottom;
+      return inFrame && box.width <= 1.15 * own.width && box.height <= Math.max(0.8 * own.height, 1.2 * boxes.bare[n].height);
+    };
+    for (const form of ["bare", "number"]) zones.forEach((_, n) => free(n, boxes[form][n]) && taken.set(n, form));
+    for (const n of taken.keys()) {
+      taken.set(n, ["wide", "narrow"].find(form => free(n, boxes[form][n]) && fits(n, boxes[form][n])) ?? taken.get(n));
+    }
+    zones.forEach(({label}, n) => label.dataset.form = taken.get(n) ?? "none");
+  }
+
+  /** The old picture stays until the new one is whole, so nothing flashes. One that stays too long is greyed. */
+  async load(address, stale_s) {
+    this.node.classList.toggle("old", !(address && performance.now() - this.drawn_ms < 1000 * stale_s));
+    if (!address || address == this.address || this.loading) return;
+    this.loading = true;
+    try {
+      const picture = await createImageBitmap(await (await request(address)).blob());
+      Object.assign(this.canvas, {width: picture.width, height: picture.height}).getContext("2d").drawImage(picture, 0, 0);
+      picture.close();
+      [this.address, this.drawn_ms] = [address, performance.now()];
+      this.node.classList.remove("old");
+    } catch {
+      // The next reading tries again.
+    }
+    this.loading = false;
+  }
+}
