@@ -21,6 +21,7 @@ from readers import RNG, image_readers, lines, put, rig_readers
 
 from crowdtool.cli import main
 from crowdtool.evaluation import metrics
+from crowdtool.evaluation.benchmark_metrics import GameMetric, NAPMetric
 from crowdtool.geometry import Camera, Grid
 from crowdtool.structures import CrowdSample, GroundPeople, People, Prediction, RigSample
 
@@ -149,6 +150,8 @@ def scorers(k):
         (metrics.VolumeMetric(), image),
         (metrics.PersonVolumeMetric(70.0), image),
         (metrics.LocalizationMetric(), image),
+        (GameMetric(), image),
+        (NAPMetric(), image),
         (metrics.GroundMetric(), rig),
         (metrics.ViewCountMetric(), views),
     ):
