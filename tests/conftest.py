@@ -1,5 +1,6 @@
 import json
 import os
+import shutil
 from pathlib import Path
 
 import numpy as np
@@ -150,3 +151,14 @@ def cli_error(capsys):
         return message
 
     return run
+
+
+@pytest.fixture(scope="module")
+def chromium():
+    """Of one module only, since Playwright keeps an event loop running while it is open."""
+    from playwright.sync_api import sync_playwright
+
+    if not (path := shutil.which("chromium") or shutil.which("google-chrome")):
+        pytest.skip("there is no Chromium on the PATH")
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=path)

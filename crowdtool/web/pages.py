@@ -13,6 +13,6 @@ TEMPLATES = Environment(
 )
 
 
-def render(name: str, **view: Any) -> bytes:
-    page = TEMPLATES.get_template(f"{name}.html.jinja").render(view)
+def render(template: str, /, **view: Any) -> bytes:
+    page = TEMPLATES.get_template(f"{template}.html.jinja").render(view)
     return page.encode(errors="backslashreplace")  # a file's name need not be UTF-8

@@ -17,8 +17,8 @@ function alarmNotice(site, now, name) {
     return {...notice, text: `Alarm in ${name} ended at ${at(end_s)}, and is not acknowledged.`,
       more: `Its ${label} peaked at ${figure(peak, kind, limit)} ${unit}, against a limit of ${limit}.`};
   }
-  const since = going.length ? `Since ${at(Math.min(...going.map(e => e.start_s)))}` : "";
-  const answer = going.length && !waiting.length ? `, acknowledged by ${going[0].acknowledged_by}` : "";
+  const since = going.length ? `It began at ${at(Math.min(...going.map(e => e.start_s)))}` : "";
+  const answer = going.length && !waiting.length ? `, and ${going[0].acknowledged_by} has acknowledged it` : "";
   return {...notice, text: `Alarm in ${name}${reason(site, zone)}`, more: since && `${since}${answer}.`};
 }
 
@@ -88,7 +88,7 @@ export function announce(site, now, order, answered) {
   $("#banner").classList.toggle("ringing", waiting.length > 0);
   show($("#banner-icon"), icon(first.state));
   show($("#headline"), first.text);
-  show($("#details"), [rest.find(notice => notice.stale)?.text, first.more, ...summary(rest)].filter(Boolean).join(" "));
+  show($("#details"), [rest.find(notice => notice.stale)?.text, !now.stale && first.more, ...summary(rest)].filter(Boolean).join(" "));
   $("#acknowledge").hidden = !waiting.length;
   $("#acknowledge").onclick = () => ask(waiting.slice(0, 1), answered);
   $("#acknowledge-all").hidden = waiting.length < 2;

@@ -5,7 +5,7 @@ import {Stage} from "./stage.js";
 import {capital, pill, stateOf} from "./words.js";
 import {Card, worstFirst} from "./zones.js";
 
-const MOST_WITH_CHARTS = 4, TREND_S = [120, 600], PATCH_M = 2;
+const MOST_WITH_CHARTS = 3, MOST_IN_A_COLUMN = 6, TREND_S = [120, 600], PATCH_M = 2;
 
 class Plan extends Stage {
   constructor(site, choose) {
@@ -30,7 +30,7 @@ class Plan extends Stage {
 class Camera {
   constructor(site, number, choose) {
     const {name, size_px: [width, height], zones} = site.cameras[number], box = html("div", {class: "fit"});
-    Object.assign(this, {site, name, number, state: html("span"), message: html("p", {class: "message"})});
+    Object.assign(this, {name, number, state: html("span"), message: html("p", {class: "message"})});
     this.stage = new Stage(box, site, width / height, zones, choose);
     box.append(this.message);
     const shown = site.pictures.show != "never";
@@ -48,7 +48,7 @@ class Camera {
       : shown ? "" : state == "ok" ? "Pictures are shown only around alarms." : `${capital(state)}: there is no picture.`;
     show(this.message, cause || absence);
     this.node.classList.toggle("blank", !shown);
-    this.stage.load(shown && query && `cameras/${this.number}.jpg?${query}`, this.site.stale_s);
+    this.stage.load(shown && query && `cameras/${this.number}.jpg?${query}`, now.stale);
   }
 }
 
@@ -59,14 +59,14 @@ export class Live {
       this.update(this.now);
       this.drawPast();
     };
-    const many = site.zones.length > MOST_WITH_CHARTS;
+    const few = site.zones.length <= MOST_WITH_CHARTS;
     Object.assign(this, {site, order: site.zones.map(zone => zone.name), plan: new Plan(site, choose)});
-    this.cards = new Map(site.zones.map(({name}, n) => [name, new Card(site, n, !many, choose)]));
+    this.cards = new Map(site.zones.map(({name}, n) => [name, new Card(site, n, few, choose)]));
     this.cameras = site.cameras.map((_, n) => new Camera(site, n, choose));
     $("#zones").replaceChildren();
     $("#cameras").replaceChildren(...this.cameras.map(camera => camera.node));
-    $("#trend").hidden = !many;
-    document.body.classList.toggle("many", many);
+    $("#trend").hidden = few;
+    document.body.classList.toggle("many", site.zones.length > MOST_IN_A_COLUMN);
     document.body.classList.toggle("no-pictures", site.pictures.show == "never");
     // On a wide screen the cameras, the plan and the list fill a grid, with no hole in its last row.
     const tiles = site.cameras.length + 2, columns = Math.ceil(Math.sqrt(tiles)), last = tiles % columns || columns;
@@ -85,8 +85,8 @@ export class Live {
     for (const stage of [this.plan, ...this.cameras.map(camera => camera.stage)]) stage.update(states, this.chosen);
     this.plan.markPatches(Object.values(now.zones));
     if ($("#live").hidden || document.hidden) return;
-    const query = !now.stale && new URLSearchParams({edition: now.edition, at: now.time});
-    this.plan.load(query && `plan.png?${query}`, this.site.stale_s);
+    const query = now.time && new URLSearchParams({edition: now.edition, at: now.time});
+    this.plan.load(query && `plan.png?${query}`, now.stale);
     for (const camera of this.cameras) camera.update(now, query);
   }
 

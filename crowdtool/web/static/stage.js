@@ -67,20 +67,15 @@ export class Stage {
     zones.forEach(({label}, n) => label.dataset.form = taken.get(n) ?? "none");
   }
 
-  /** The old picture stays until the new one is whole, so nothing flashes. One that stays too long is greyed. */
-  async load(address, stale_s) {
-    this.node.classList.toggle("old", !(address && performance.now() - this.drawn_ms < 1000 * stale_s));
-    if (!address || address == this.address || this.loading) return;
-    this.loading = true;
-    try {
-      const picture = await createImageBitmap(await (await request(address)).blob());
-      Object.assign(this.canvas, {width: picture.width, height: picture.height}).getContext("2d").drawImage(picture, 0, 0);
-      picture.close();
-      [this.address, this.drawn_ms] = [address, performance.now()];
-      this.node.classList.remove("old");
-    } catch {
-      // The next reading tries again.
+  /** The old picture stays until the new one is whole, so nothing flashes. It is greyed if no new one comes. */
+  async load(address, stale) {
+    if (address && address != this.address && !this.loading) {
+      this.loading = true;
+      const picture = await request(address).then(answer => answer.blob()).then(createImageBitmap).catch(() => null);
+      if (picture) Object.assign(this.canvas, {width: picture.width, height: picture.height}).getContext("2d").drawImage(picture, 0, 0);
+      picture?.close();
+      [this.address, this.loading] = [picture && address, false];
     }
-    this.loading = false;
+    this.node.classList.toggle("old", stale || !address || !this.address);
   }
 }
