@@ -1,18 +1,17 @@
 """Train and test a family of light configs, gather their tables, and time each model's prediction.
 
-Usage: python benchmarks/zoo.py FAMILY [--out FOLDER] [--cfg-options data_root=FOLDER ...]
+Usage: python benchmarks/zoo.py FAMILY [--only CONFIG ...] [--no-amp] [--cfg-options K=V ...]
 
-Runs that are finished are kept, so it can be interrupted. Everything uses one thread.
+Runs that are finished are kept, so it can be interrupted. Everything uses one thread. Each
+new run leaves its settings and scores in benchmarks/records/zoo.
 """
 
 import argparse
-import os
-import subprocess
-import sys
 from itertools import cycle
 from pathlib import Path
 
 import torch
+from runs import RECORDS, crowdtool, score, train, write_record
 from timing import seconds
 
 from crowdtool.cli.options import add_assignments, parse_assignments
@@ -50,13 +49,6 @@ FAMILIES = {
 SUFFIXES = {TRUE_BOXES: "_true_boxes", NO_SELECTION: "_no_selection"}
 
 
-def crowdtool(*args):
-    command = [sys.executable, "-m", "crowdtool", *map(str, args)]
-    subprocess.run(
-        command, check=True, stdout=sys.stderr, env=os.environ | {"OMP_NUM_THREADS": "1"}
-    )
-
-
 @torch.no_grad()
 def time_ms(name, checkpoint, changes):
     """The median over five test frames."""
@@ -71,21 +63,29 @@ if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("family", choices=FAMILIES)
     parser.add_argument("--out", type=Path, default=Path("work_dirs"))
+    parser.add_argument("--only", nargs="+", metavar="CONFIG", help="of the family's configs")
+    parser.add_argument("--no-amp", action="store_true", help="for a CPU without bfloat16")
     add_assignments(parser, "--cfg-options", "for every config")
     args = parser.parse_args()
+    rows = [row for row in FAMILIES[args.family] if Path(row[0]).stem in (args.only or [])]
+    if unknown := set(args.only or ()) - {Path(name).stem for name, *_ in rows}:
+        parser.error(f"the family {args.family} has no config {min(unknown)}")
     folders = []
     torch.set_num_threads(1)
-    for name, *overrides in FAMILIES[args.family]:
+    for name, *overrides in rows or FAMILIES[args.family]:
         pairs = [override.split("=") for override in overrides] + args.cfg_options
-        options = ["--cfg-options", *map("=".join, pairs)] if pairs else []
+        options = list(map("=".join, pairs))
         folder = args.out / "".join([Path(name).stem, *(SUFFIXES.get(o, "") for o in overrides)])
         folders.append(folder)
         best = args.out / folder.name.removesuffix(SUFFIXES[TRUE_BOXES]) / "best.pth"
         # As the documented figures were measured.
-        amp = [] if args.family == "baseline" or name == "steerer_v" else ["--amp"]
+        amp = not (args.no_amp or args.family == "baseline" or name == "steerer_v")
         if not (folder / "report.json").exists():
             if best.parent == folder:
-                crowdtool("train", name, *amp, "--resume", "--work-dir", folder, *options)
-            crowdtool("test", name, best, "--work-dir", folder, *options)
+                train(name, options, folder, amp)
+            score(name, options, folder, best)
+            if best.parent == folder:
+                record = RECORDS / "zoo" / f"{folder.name}.json"
+                write_record(record, name, options, folder, amp)
         print(f"{folder.name}: {time_ms(name, best, parse_assignments(pairs)):.0f} ms", flush=True)
     crowdtool("report", *folders, "--out", args.out / args.family)

@@ -6,6 +6,7 @@ import ot
 import pytest
 import torch
 
+from crowdtool.engine.config import load_config
 from crowdtool.errors import InputError
 from crowdtool.geometry import Grid
 from crowdtool.models import DensityCodec
@@ -165,3 +166,51 @@ def test_choosing_pot_without_it_says_how_to_get_it(name, monkeypatch):
     loss = MODELS.build({"type": f"{name}Loss", "solver": "pot"})
     with pytest.raises(InputError, match="pip install POT"):
         loss(torch.ones(1, 4, 4), 1, Grid((4, 4)), [people], DensityCodec("count"))
+
+
+def favoured_share(loss, off_m):
+    """The share of each person that the loss likes best, on a map with everyone `off_m` aside."""
+    grid, cells = Grid((40, 40), 0.2), np.mgrid[5:40:10, 5:40:10].reshape(2, -1).T
+    people = SimpleNamespace(
+        weighted_points=lambda _: (grid.from_cells(cells + 0.5), 1),
+        cameras=[SimpleNamespace(centre_m=np.array([-3.0, -3, 4]))],
+    )
+    density = torch.zeros(grid.size)
+    density[cells[:, 1], cells[:, 0] + round(off_m / grid.cell)] = 1
+    shares = np.arange(0.2, 1.5, 0.05)
+    return shares[np.argmin([loss.one(share * density, grid, people) for share in shares])]
+
+
+@pytest.mark.parametrize("off_m", [0.2, 0.4])
+@pytest.mark.parametrize("unit_m", [1.0, 40.0])
+def test_the_published_loss_drops_the_mass_that_is_dear_to_move(off_m, unit_m):
+    """With KL penalties of weight rho, the optimum keeps exp(-cost / rho) of a person."""
+    loss = MODELS.build({"type": "UnbalancedOTLoss", "unit": unit_m})
+    loss.recipe = loss.recipe._replace(tau=0.0)
+    kept = np.exp(-np.expm1(off_m / unit_m) / 0.5)
+    assert favoured_share(loss, off_m) == pytest.approx(kept, abs=0.03)
+
+
+@pytest.mark.parametrize("off_m", [0.2, 0.8])
+@pytest.mark.parametrize(
+    "name",
+    [
+        "baseline_light_small",
+        "baseline_mobilenet_small",
+        "mvot_light_small",
+        "baseline_light_terrace",
+        "mvot_light_terrace",
+    ],
+)
+def test_the_short_recipes_favour_the_true_total_however_misplaced(name, off_m):
+    loss = MODELS.build(load_config(name).model.head.loss)
+    assert favoured_share(loss, off_m) == pytest.approx(1)
+
+
+@pytest.mark.parametrize("fill, heads", [(0.0, 2), (0.0, 0), (0.01, 0)])
+def test_the_count_term_takes_an_empty_map_or_no_people(fill, heads):
+    loss = MODELS.build({"type": "UnbalancedOTLoss", "count_weight": 0.5, "mass": 10.0})
+    people = People.of_heads(np.full((heads, 2), 3.0))
+    value, grad = with_gradient(loss.one, torch.full((8, 8), fill), Grid((8, 8)), people)
+    assert value == pytest.approx(5 * abs(64 * fill - heads) + 10 * fill)
+    assert (grad.sign() == np.sign(64 * fill - heads)).all()

@@ -2,9 +2,12 @@
 _base_ = ["_mobilenet_schedule.py", "_mobilenet.py"]
 
 # At the published unit of 40 m, a metre's error costs too little to learn from in a short run.
+# At 1 m, transport would drop half of the people if `count_weight` did not keep the total.
 # This loss is far larger than squared error, so the 2D loss is raised to match.
 model = dict(
-    head=dict(loss=dict(type="UnbalancedOTLoss", unit=1.0), codec=dict(sigma=1.0)),
+    head=dict(
+        loss=dict(type="UnbalancedOTLoss", unit=1.0, count_weight=0.02), codec=dict(sigma=1.0)
+    ),
     image_weight=30.0,
 )
 data_root = "simulate:rig_small"

@@ -38,19 +38,48 @@ class DensityMSELoss(nn.Module):
 class UnbalancedOTLoss(CountingLoss):
     """SynMVCrowd's transport loss.
 
-    `unit` is one unit of cost distance, in the grid's unit, and `mass` that of one person.
+    Dropping mass is cheaper than moving it far, so the loss is least for a map that keeps only
+    exp(-2 x cost) of a person whose place is uncertain. At the published `unit` that is nearly
+    all. At a unit of a metre, which short training needs, it is half: give a `count_weight`.
+
+    Args:
+        unit: one unit of cost distance, in the grid's unit.
+        mass: of one person.
+        count_weight: if above 0, transport judges only the map's shape, scaled to the true total,
+            and an L1 loss of this weight judges the total. The published loss has none. Keep it
+            small: nothing opposes it, and at 0.1 its gradient drowns that of the shape.
     """
 
-    def __init__(self, unit: float = 40.0, mass: float = 100.0, solver: str = "builtin") -> None:
+    def __init__(
+        self,
+        unit: float = 40.0,
+        mass: float = 100.0,
+        solver: str = "builtin",
+        count_weight: float = 0.0,
+    ) -> None:
         super().__init__()
-        self.unit, self.mass = unit, mass
+        self.unit, self.mass, self.count_weight = unit, mass, count_weight
         self.solver = check_choice("solver", solver, SOLVERS)
+        self.recipe = Recipe(gated=not count_weight)  # with equal totals, rounding would gate
+
+    def shrink(self, points: Tensor, grid: Grid, people: Any) -> Tensor | None:
+        """As for `unbalanced_ot_loss`. None makes every direction cost the same."""
+        return None
 
     def one(self, density: Tensor, grid: Grid, people: Any) -> Tensor:
-        points, unit = cells_of(people, grid, density), self.unit / grid.cell
-        return unbalanced_ot_loss(
-            self.mass * density, points, mass=self.mass, unit=unit, solver=self.solver
+        points, total = cells_of(people, grid, density), density.sum()
+        if self.count_weight and len(points):
+            density = density * (len(points) / total.clamp(min=1e-6))
+        transport = unbalanced_ot_loss(
+            self.mass * density,
+            points,
+            mass=self.mass,
+            unit=self.unit / grid.cell,
+            recipe=self.recipe,
+            shrink=self.shrink(points, grid, people),
+            solver=self.solver,
         )
+        return transport + self.count_weight * self.mass * (total - len(points)).abs()
 
 
 @MODELS.register_module()
@@ -99,13 +128,8 @@ class MahalanobisOTLoss(UnbalancedOTLoss):
         super().__init__(**options)
         self.growth, self.recipe = growth, Recipe(tau=tau, gated=False)
 
-    def one(self, density: Tensor, grid: Grid, people: Any) -> Tensor:
-        points = cells_of(people, grid, density)
-        cameras = density.new_tensor(
+    def shrink(self, points: Tensor, grid: Grid, people: Any) -> Tensor | None:
+        cameras = points.new_tensor(
             grid.to_cells(np.array([c.centre_m[:2] for c in people.cameras]))
         )
-        shrink = across_rays(points, cameras, self.growth) if len(points) else None
-        options: Any = {"mass": self.mass, "unit": self.unit / grid.cell, "recipe": self.recipe}
-        return unbalanced_ot_loss(
-            self.mass * density, points, shrink=shrink, solver=self.solver, **options
-        )
+        return across_rays(points, cameras, self.growth) if len(points) else None
