@@ -14,6 +14,7 @@ import torch
 
 if __name__ == "__main__":
     names = "splat projection transport losses fusions renderer simulator gauge scaling live"
+    names += " messages history"
     runs = [[name] for name in names.split()]
     for data in sys.argv[1:2]:
         folder = Path(data, "eval_fixtures/NWPU")

@@ -33,12 +33,15 @@ class Streams(BaseHTTPRequestHandler):
     def log_message(self, *args):
         pass
 
+    def pictures(self, camera):
+        return cycle(self.server.frames[camera])
+
     def do_GET(self):
         self.send_response(200)
         self.send_header("Content-Type", "multipart/x-mixed-replace; boundary=f")
         self.end_headers()
         with suppress(OSError):
-            for data in cycle(self.server.frames[int(self.path[1:])]):
+            for data in self.pictures(int(self.path[1:])):
                 head = b"--f\r\nContent-Type: image/jpeg\r\nContent-Length: %d\r\n\r\n" % len(data)
                 self.wfile.write(head + data + b"\r\n")
                 time.sleep(0.1)
@@ -46,7 +49,8 @@ class Streams(BaseHTTPRequestHandler):
 
 def described(camera):
     (fx, _, cx), (_, fy, cy), _ = camera.intrinsics.tolist()
-    return dict(width=1280, height=720, fx=fx, fy=fy, cx=cx - 0.5, cy=cy - 0.5) | {
+    height, width = map(int, camera.size)
+    return dict(width=width, height=height, fx=fx, fy=fy, cx=cx - 0.5, cy=cy - 0.5) | {
         "rvec": Rotation.from_matrix(camera.rotation).as_rotvec().tolist(),
         "tvec": camera.translation_m.tolist(),
     }

@@ -64,7 +64,10 @@ def conditions(simulator, sites):
         pictures, facts = crowd(simulator, number, 1, share, views)
         true = {name: truth[0] for name, truth in truths(site, facts).items()}
         limits = {name: max(truth / 1.25, 0.01) for name, truth in true.items()}
-        zones = {n: replace(zone, max_people_per_m2=limits[n]) for n, zone in site.zones.items()}
+        zones = {
+            n: replace(zone, max_people_per_m2=limits[n], hold_s=0)
+            for n, zone in site.zones.items()
+        }
         monitor, empty = (
             Monitor(replace(site, zones=zones)),
             frame_of(simulator, number, 0, number % 2),
@@ -159,7 +162,7 @@ def crush(simulator, sites):
         corners_m = np.array([(-10, -10), (10, -10), (10, 10), (-10, 10)], float)
         level_m = simulator.scene(number).place.elevation_m(corners_m / 3)
         zone = Zone(np.column_stack([corners_m, 3 * level_m - 2 * level_m.mean()]), "queue", 4.0)
-        monitor = Monitor(replace(site, zones={"all": zone}))
+        monitor = Monitor(replace(site, zones={"all": replace(zone, hold_s=0)}))
         for step, share in enumerate((0, 0.3, 0.5, 0.7, 0.85, 1)):
             pictures, facts = crowd(simulator, number, step, share, 2)
             state = read(monitor, 10 * step, pictures)["all"]["density_alarm"]
@@ -168,9 +171,9 @@ def crush(simulator, sites):
             worst = inside.sum(1).max() / 4
             band = int(np.digitize(worst, [3, 4, 5]))
             rows[("Under 3", "3 to 4", "4 to 5", "5 and over")[band]].append(
-                [state == "alarm", state == "ok"]
+                [state == own for own in ("alarm", "warning", "ok")]
             )
-    table("Worst 2 x 2 m, people per m² | Readings | Alarm | ok", rows)
+    table("Worst 2 x 2 m, people per m² | Readings | Alarm | Warning | ok", rows)
 
 
 def real(data):

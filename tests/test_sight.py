@@ -50,7 +50,7 @@ class Watch:
     def __init__(self, *poses, share=0.6, reference=True, zone=None):
         poses = poses or [()]
         cameras = {str(i): SiteCamera(camera_at(*pose)) for i, pose in enumerate(poses)}
-        zone = zone or Zone(FLOOR_M, "queue", per_m2(share) / 1.25)
+        zone = replace(zone or Zone(FLOOR_M, "queue", per_m2(share) / 1.25), hold_s=0)
         self.monitor, self.time_s = Monitor(Site("", cameras, {"z": zone})), 0.0
         for name, pose in zip(cameras, poses) if reference else ():
             self.monitor.cameras.refer_to(name, picture(0, *pose), name)

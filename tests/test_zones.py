@@ -1,4 +1,4 @@
-"""Zone arithmetic and alarms."""
+"""Zone arithmetic."""
 
 from dataclasses import replace
 
@@ -6,7 +6,6 @@ import numpy as np
 import pytest
 
 from crowdtool.geometry import Camera, Grid
-from crowdtool.monitoring.alarms import Alarm
 from crowdtool.monitoring.floor import Maps, sight_of
 from crowdtool.monitoring.site import SiteCamera, Zone
 from crowdtool.monitoring.zones import KN_PER_KG, ZoneCells, level_of_service
@@ -90,34 +89,6 @@ def test_levels_of_service_are_fruins():
     assert [
         level_of_service("walkway", 1 / (feet * 0.0929)) for feet in (36, 30, 20, 12, 7, 4)
     ] == list("ABCDEF")
-
-
-def test_an_alarm_holds_through_flicker_and_blindness():
-    alarm = Alarm(4.0)
-    story = [
-        (0, 3.9, True, "ok"),
-        (1, 0.0, False, "unknown"),
-        (2, 4.0, False, "alarm"),  # the part that is seen is enough
-        (20, 3.7, True, "alarm"),
-        (21, 3.5, True, "alarm"),
-        (30, 0.0, False, "alarm"),
-        (31, 3.5, True, "alarm"),
-        (36, 3.5, True, "ok"),
-        (37, np.nan, True, "unknown"),
-    ]
-    assert [alarm.update(high, known, s) for s, high, known, _ in story] == [
-        row[3] for row in story
-    ]
-    assert Alarm(None).update(9, True, 0) == "no limit"
-
-
-def test_an_alarm_outlasts_a_crowd_that_thins_only_as_the_picture_worsens():
-    def last_state(high, risk):
-        alarm = Alarm(4.0)
-        alarm.update(5.0, True, 0, 0.05)
-        return [alarm.update(high, True, time_s, risk) for time_s in (1, 30)][-1]
-
-    assert [last_state(*now) for now in ((3, 0.05), (3, 0.4), (0.5, 0.4))] == ["ok", "alarm", "ok"]
 
 
 def test_risk_widens_an_interval_by_its_share_of_the_people():

@@ -47,7 +47,8 @@ class Alarm:
     """
 
     def __init__(self, limit: float, hold_s: float = HOLD_S) -> None:
-        self.limit, self.state, self._least_risk = limit, UNKNOWN, math.inf
+        self.limit, self.state = limit, UNKNOWN
+        self._least_risks = {WARNING: math.inf, ALARM: math.inf}  # since each came on
         self.holds = {WARNING: Hold(hold_s), ALARM: Hold(hold_s)}
 
     def update(
@@ -55,13 +56,15 @@ class Alarm:
     ) -> str:
         """If the zone is not `known`, the figures come from the part of it that is seen."""
         known = known and not math.isnan(value + high)
-        calm_below = self.limit * (RELEASE if risk <= self._least_risk + _WORSE_RISK else _CLEARED)
+        for level, figure in ((ALARM, value), (WARNING, high)):
+            release = _CLEARED if risk > self._least_risks[level] + _WORSE_RISK else RELEASE
+            calm = known and figure < release * self.limit
+            self.holds[level].update(figure >= self.limit, calm, time_s)
         warning, alarm = self.holds[WARNING], self.holds[ALARM]
-        alarm.update(value >= self.limit, known and value < calm_below, time_s)
-        warning.update(high >= self.limit, known and high < calm_below, time_s)
         # A zone that comes into view at its limit was never seen to be safe, so it does not wait.
         warning.on |= alarm.on or (self.state == UNKNOWN and known and high >= self.limit)
-        least_risk = min(self._least_risk, risk if known else math.inf)
-        self._least_risk = least_risk if warning.on else math.inf
+        for level, hold in self.holds.items():
+            least_risk = min(self._least_risks[level], risk if known else math.inf)
+            self._least_risks[level] = least_risk if hold.on else math.inf
         self.state = ALARM if alarm.on else WARNING if warning.on else OK if known else UNKNOWN
         return self.state

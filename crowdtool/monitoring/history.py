@@ -25,7 +25,7 @@ Record = dict[str, Any]
 
 
 def _bounds(from_s: float | None, to_s: float | None) -> tuple[float, float]:
-    return -math.inf if from_s is None else from_s, math.inf if to_s is None else to_s
+    return -math.inf if from_s is None else float(from_s), math.inf if to_s is None else float(to_s)
 
 
 def _finest_s(db: sqlite3.Connection, at_s: float) -> int:

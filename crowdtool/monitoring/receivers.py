@@ -198,7 +198,8 @@ class Apprise(Receiver):
     def send(self, message: Record) -> None:
         kinds = {ALARM: "failure", FAULT: "failure", WARNING: "warning"}
         kind = kinds[message["level"]] if message["event"] == "started" else "info"
-        if not self._services.notify(message["text"], message["title"], kind, body_format="text"):
+        body = message["text"].removeprefix(f"{message['title']}. ")
+        if not self._services.notify(body, message["title"], kind, body_format="text"):
             raise Undelivered("It cannot be reached, or it refused the message.")
 
 
