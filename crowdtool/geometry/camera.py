@@ -31,6 +31,7 @@ class Camera:
     translation_m: np.ndarray  # (3,)
     lens: Lens | None = None  # None is a pinhole
     upright: bool = False  # its pixels are an image file's as EXIF turns them, not as stored
+    covariance: np.ndarray | None = None  # (8, 8) of its errors, as in `geometry.uncertainty`
 
     def __post_init__(self) -> None:
         numbers = np.hstack([self.intrinsics, self.rotation, self.translation_m[:, None]])

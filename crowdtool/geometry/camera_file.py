@@ -4,6 +4,7 @@ from dataclasses import astuple, replace
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
+import numpy as np
 from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 from scipy.spatial.transform import Rotation
 
@@ -17,6 +18,7 @@ from crowdtool.geometry.calibration import (
 )
 from crowdtool.geometry.camera import Camera
 from crowdtool.geometry.lenses import FisheyeLens, OpenCVLens, TsaiLens
+from crowdtool.geometry.uncertainty import UNKNOWNS
 from crowdtool.io.files import reading
 from crowdtool.io.schemas import Name, Schema, between, checked, choice, flat, listed, named
 from crowdtool.io.settings import existing, read_yaml
@@ -29,13 +31,27 @@ _FORMS = {
     "opencv": (["opencv"], ["width", "height", "lens"]),
     "fx": (
         ["width", "height", "fx", "fy", "cx", "cy", "rvec", "tvec"],
-        ["skew", "lens", "distortion"],
+        ["skew", "lens", "distortion", "covariance"],
     ),
 }
 
 _Side = Annotated[int, between(1, 1e6, thousands=True)]
 _Pixels = Annotated[float, between(-1e7, 1e7, thousands=True)]
 _Vector = Annotated[list[float], listed(3)]
+
+
+def _covariance(rows: list[list[float]]) -> list[list[float]]:
+    matrix = np.array(rows)
+    slack = 1e-4 * np.abs(matrix).max()  # for rounding
+    if np.abs(matrix - matrix.T).max() > slack or np.linalg.eigvalsh(matrix).min() < -slack:
+        raise ValueError("it is no covariance matrix. Calibrate the camera again, or delete it.")
+    return rows
+
+
+_Row = Annotated[list[Annotated[float, between(-1e9, 1e9)]], listed(UNKNOWNS)]
+_Covariance = Annotated[
+    list[_Row], Field(min_length=UNKNOWNS, max_length=UNKNOWNS), AfterValidator(_covariance)
+]
 
 
 class CameraFile(Schema):
@@ -60,6 +76,7 @@ class CameraFile(Schema):
     upright: bool = False
     reference: Name | None = None
     error_m: Annotated[float, between(0, 1e6)] | None = None
+    covariance: _Covariance | None = None
 
     @model_validator(mode="after")
     def _one_form(self) -> CameraFile:
@@ -89,7 +106,8 @@ class CameraFile(Schema):
             pose = self.rvec, self.tvec, self.unit or "m"
             with reading(str(where), "camera"):
                 camera = opencv_camera(size, matrix, self.distortion, *pose, self.lens or "plain")
-        return replace(camera, upright=self.upright)
+        covariance = None if self.covariance is None else np.array(self.covariance)
+        return replace(camera, upright=self.upright, covariance=covariance)
 
 
 def _path_or_fields(node: Any) -> Any:
@@ -128,7 +146,10 @@ def described(camera: Camera) -> dict[str, Any]:
         if isinstance(camera.lens, kind):
             fields |= {"lens": name, "distortion": list(astuple(camera.lens))}  # type: ignore[call-overload]
     rvec = Rotation.from_matrix(camera.rotation).as_rotvec()
-    return fields | {"rvec": rvec.tolist(), "tvec": camera.translation_m.tolist()}
+    fields |= {"rvec": rvec.tolist(), "tvec": camera.translation_m.tolist()}
+    if camera.covariance is not None:
+        fields["covariance"] = [[float(f"{x:.8g}") for x in row] for row in camera.covariance]
+    return fields
 
 
 def _span(ends: list[float]) -> list[float]:

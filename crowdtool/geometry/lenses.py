@@ -26,6 +26,10 @@ def _rising(values: np.ndarray) -> int:
 
 def undistort(lens: Lens, bent: np.ndarray) -> np.ndarray:
     """The (N, 2) ideal points that `lens` puts at `bent`. Those it cannot reach go to its fold."""
+    if isinstance(lens, TsaiLens):  # which is defined this way round
+        radius = np.hypot(*bent.T)[:, None] + 1e-12
+        reached = radius.clip(max=np.inf if lens.kappa >= 0 else (-3 * lens.kappa) ** -0.5)
+        return bent * (reached * (1 + lens.kappa * reached**2) / radius)
     radii = _RADII[::25]
     reached = lens.distort(np.outer(radii, (1, 0)))[0][:, 0]
     end, aim = _rising(reached), bent
