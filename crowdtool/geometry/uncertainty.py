@@ -58,6 +58,14 @@ def with_covariance(
     return replace(camera, covariance=slopes.T @ covariance @ slopes / step**2)
 
 
+def deviations(camera: Camera) -> np.ndarray:
+    """(K, 8) changes of one standard deviation each, which are independent of each other."""
+    if camera.covariance is None:
+        return np.zeros((0, UNKNOWNS))
+    variances, axes = np.linalg.eigh(camera.covariance)
+    return (axes * np.sqrt(variances.clip(0))).T[variances > 1e-7 * variances.max()]
+
+
 def on_level(camera: Camera, pixels: np.ndarray, level_m: np.ndarray | float = 0.0) -> np.ndarray:
     """(N, 3) where the rays through (N, 2) pixels reach that height. NaN for those that do not."""
     rays, centre_m = camera.rays(pixels), camera.centre_m
@@ -72,10 +80,6 @@ def area_spread(camera: Camera, corners_px: np.ndarray, level_m: np.ndarray | fl
 
     It is 0 for a camera that states no uncertainty.
     """
-    if camera.covariance is None:
-        return 0.0
-    variances, axes = np.linalg.eigh(camera.covariance)
-    changes = (axes * np.sqrt(variances.clip(0))).T
 
     def log_area(change: np.ndarray) -> float:
         corners_m = on_level(nudged(camera, change), corners_px, level_m)[:, :2]
@@ -83,5 +87,5 @@ def area_spread(camera: Camera, corners_px: np.ndarray, level_m: np.ndarray | fl
             return np.nan
         return float(np.log(shapely.Polygon(corners_m).area + 1e-12))
 
-    spread = np.linalg.norm([(log_area(change) - log_area(-change)) / 2 for change in changes])
+    spread = np.linalg.norm([(log_area(one) - log_area(-one)) / 2 for one in deviations(camera)])
     return float(np.fmin(spread, MOST_SPREAD))
