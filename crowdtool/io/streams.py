@@ -3,6 +3,7 @@
 import errno
 import io
 import math
+import re
 import socket
 import ssl
 import time
@@ -21,6 +22,7 @@ from PIL import Image
 from crowdtool.errors import InputError
 from crowdtool.io.decoding import NOTHING_ELSE, Decoder, Frame, open_container, video_stream
 from crowdtool.io.images import as_rgb
+from crowdtool.io.settings import existing
 from crowdtool.io.webcams import MAX_BYTES, Webcam
 
 SCHEMES = "rtsp", "rtsps", "rtmp", "http", "https", "udp"
@@ -46,6 +48,19 @@ class Arrival(NamedTuple):
 
 class _Fault(Exception):
     """Its message is fit to show."""
+
+
+def source_of(text: str, where: str, folder: Path) -> Path | str | int:
+    """A recording's path within `folder`, a stream's address, or a device's number."""
+    device = re.fullmatch(r"(?:device ?|/dev/video)?(\d{1,3})", text, re.IGNORECASE)
+    if device and not (text.isdigit() and (folder / text).exists()):
+        return int(device[1])
+    if "://" not in text:
+        return existing(text, where, folder)
+    scheme, _, rest = text.partition("://")
+    if scheme.lower() not in SCHEMES:
+        raise InputError(f"{where}: a stream's address starts with one of {', '.join(SCHEMES)}.")
+    return f"{scheme.lower()}://{rest}"
 
 
 def cause_of(error: BaseException) -> str:

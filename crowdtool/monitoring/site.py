@@ -1,6 +1,5 @@
 """A site: cameras, zones and limits, and how it is built from its file."""
 
-import re
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Literal
@@ -17,7 +16,7 @@ from crowdtool.geometry.rig import check_placed
 from crowdtool.io.files import read_text
 from crowdtool.io.schemas import checked
 from crowdtool.io.settings import MAX_YAML_BYTES, existing, read_yaml, shown
-from crowdtool.io.streams import SCHEMES
+from crowdtool.io.streams import source_of
 from crowdtool.monitoring.alarm_settings import ReceiverFields, Retention
 from crowdtool.monitoring.alarms import HOLD_S
 from crowdtool.monitoring.picture_settings import PictureSettings
@@ -114,18 +113,6 @@ def _around(corners_m: np.ndarray) -> Grid:
     return Grid(tuple((high - low)[::-1]), CELL_M, tuple(low), "m", float(corners_m[:, 2].min()))
 
 
-def _source(text: str, where: str, folder: Path) -> Path | str | int:
-    device = re.fullmatch(r"(?:device ?|/dev/video)?(\d{1,3})", text, re.IGNORECASE)
-    if device and not (text.isdigit() and (folder / text).exists()):
-        return int(device[1])
-    if "://" not in text:
-        return existing(text, where, folder)
-    scheme, _, rest = text.partition("://")
-    if scheme.lower() not in SCHEMES:
-        raise InputError(f"{where}: a stream's address starts with one of {', '.join(SCHEMES)}.")
-    return f"{scheme.lower()}://{rest}"
-
-
 def _certificate(name: str, where: str, folder: Path) -> Path | Literal["any"]:
     if name.lower() == "any":
         return "any"
@@ -142,7 +129,7 @@ def _camera(given: CameraFields, where: str, folder: Path) -> SiteCamera:
         reference = existing(given.reference, f"{where}.reference", folder)
     elif calibration.reference:
         reference = existing(calibration.reference, f"{at}: reference", beside)
-    source = _source(given.source, f"{where}.source", folder)
+    source = source_of(given.source, f"{where}.source", folder)
     if (isinstance(source, Path) and source.is_dir()) != (given.fps is not None):
         raise InputError(
             f"{where}.fps: a folder of images needs it, and nothing else does. It is how much the "
