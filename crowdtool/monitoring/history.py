@@ -65,7 +65,7 @@ def _total(rows: list[sqlite3.Row]) -> Record:
     def peak(column: str) -> Record | None:
         seen = (row for row in rows if row[column] is not None)
         top = max(seen, key=lambda row: row[column], default=None)
-        return top and {"value": top[column], "at_s": top[f"{column}_at_s"]}
+        return None if top is None else {"value": top[column], "at_s": top[f"{column}_at_s"]}
 
     sums = {column: round(sum(row[column] for row in rows), 3) for column in tables.SUMS}
     return {column: sums[column] for column in tables.DURATIONS} | {

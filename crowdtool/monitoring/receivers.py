@@ -178,10 +178,10 @@ class Broker(Receiver):
 
     def close(self) -> None:
         goodbye = ReasonCode(PacketTypes.DISCONNECT, "Disconnect with will message")
-        connected = self._client.is_connected()
+        connected, gone = self._client.is_connected(), threading.Event()
+        self._client.on_disconnect = lambda *_: gone.set()
         self._client.disconnect(goodbye if self._watching else None)
-        if connected:
-            self._client.loop_stop()
+        gone.wait(1 if connected else 0)  # the client's thread would wait for a broker that hangs
 
 
 class Apprise(Receiver):
