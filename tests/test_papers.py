@@ -11,8 +11,10 @@ from typing import NamedTuple
 import h5py
 import numpy as np
 import pytest
+import timm
 import torch
-from mmengine.optim import OptimWrapper
+from mmengine.optim import build_optim_wrapper
+from mmengine.registry import DefaultScope
 from scipy.io import savemat
 from test_docs import blocks
 from test_made_up_benchmarks import cell_array, heads, write_opencv, write_tsai
@@ -20,7 +22,9 @@ from test_rig_datasets import picture, via, write
 
 from crowdtool.cli import build_parser
 from crowdtool.cli.options import read_config
+from crowdtool.engine import checks
 from crowdtool.engine import config as loading
+from crowdtool.models.necks.chain import build_neck
 from crowdtool.registry import DATASETS, MODELS
 
 pytestmark = pytest.mark.skipif(not shutil.which("bash"), reason="the commands are for bash")
@@ -38,9 +42,11 @@ def commands():
     script = "\n".join([r"crowdtool() { printf '%s\t' $@; echo; }", *blocks(PAGE, "bash")])
     printed = subprocess.run(["bash", "-feuc", script], capture_output=True, text=True, check=True)
     parser, read, found = build_parser(), cache(loading.read_config_file), []
-    with pytest.MonkeyPatch.context() as patch:
+    with pytest.MonkeyPatch.context() as patch:  # hundreds of commands share a few dozen files
         patch.setattr(loading, "read_config_file", lambda path: copy.deepcopy(read(path)))
         patch.setattr(loading, "find_config", cache(loading.find_config))
+        patch.setattr(checks, "_components", cache(checks._components))
+        patch.setattr(checks, "_settings", cache(checks._settings))
         for words in map(str.split, printed.stdout.splitlines()):
             args = parser.parse_args(words)
             found.append(Command(words[0], args, read_config(args) if "config" in args else None))
@@ -132,7 +138,7 @@ def write_images(data):
 
 
 def tiny(node):
-    """With small pictures and patches, and narrower new layers. Backbones stay as they are."""
+    """With small pictures and patches, and narrow layers."""
     if isinstance(node, list):
         return list(map(tiny, node))
     if not isinstance(node, dict):
@@ -144,11 +150,49 @@ def tiny(node):
         "SynMVCrowd": dict(views=2),
         "GroundProjection": dict(channels=8),
         "StackedViews": dict(channels=8),
+        "StackedHomographies": dict(channels=8, width=8),
+        "VolumeTransformer": dict(widths=(8,) * 4, layers=(1,) * 4, out_widths=(8,) * 3),
+        "DensityHead": dict(widths=[8] * len(node.get("widths", ()))),
     }
     limit = dict(max_side=64) if "data_root" in node else {}
     return {k: tiny(v) for k, v in node.items()} | changes.get(node.get("type"), {}) | limit
 
 
+def optimiser(model, config):
+    """The config's own, which here steps after every batch."""
+    with DefaultScope.overwrite_default_scope("crowdtool"):
+        return build_optim_wrapper(model, config.optim_wrapper | {"accumulative_counts": 1})
+
+
+@pytest.fixture
+def narrow_backbones(monkeypatch):
+    """test_configs.py gives them a step at their full width."""
+    create, layers = timm.create_model, timm.models.vgg.cfgs
+    monkeypatch.setitem(layers, "vgg19", [n if n == "M" else n // 32 for n in layers["vgg19"]])
+    options = dict(vgg19={}, resn=dict(channels=(16, 16, 32, 32)), swin=dict(embed_dim=24))
+
+    def narrow(name, **given):
+        return create(name, **given, **next(v for k, v in options.items() if name.startswith(k)))
+
+    monkeypatch.setattr(timm, "create_model", narrow)
+
+
+@pytest.mark.parametrize(
+    "name", ["vgg19_adversarial_shb", "vgg19_adversarial_unlabelled_shb", "baseline_extractor"]
+)
+def test_the_full_crops_give_the_papers_discriminator_its_input(name):
+    config = loading.load_config(name)
+    crop = config.crops.pipeline[0].get("transforms", config.crops.pipeline)[0]
+    parts = config.model.estimator
+    with torch.device("meta"):
+        backbone = MODELS.build(parts.backbone)
+        neck = build_neck(parts.get("neck"), backbone.channels)
+        [features] = neck(backbone(torch.empty(1, 3, crop.size, crop.size)))
+    assert features.shape == (1, 512, 64, 64)
+    assert config.model.discriminator == dict(type="FlatDiscriminator")
+
+
+@pytest.mark.usefixtures("narrow_backbones")
 def test_each_run_of_the_transfer_study_takes_a_step(commands, tiny_rigs, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     write_rigs(data := tmp_path / "data"), write_images(data)
@@ -170,13 +214,13 @@ def test_each_run_of_the_transfer_study_takes_a_step(commands, tiny_rigs, tmp_pa
         parts = list(getattr(dataset, "parts", {"": dataset}).values())
         batch = [part[0] for part in parts]
         assert [sample.target_domain for sample in batch][1:] == [True] * (len(batch) - 1)
-        # The last layer that learns, and the discriminator's if there is one.
-        last = [p for p in model.parameters() if p.requires_grad][-1]
-        losses = model.train_step(batch, OptimWrapper(torch.optim.SGD([last], 1e-6)))
-        assert losses["loss"].isfinite() and losses["loss"] != 0, config.work_dir
+        learning = [p for p in model.parameters() if p.requires_grad]
+        before = torch.cat([p.detach().flatten() for p in learning])
+        losses = model.train_step(batch, optimiser(model, config))
+        assert losses["loss"].isfinite(), config.work_dir
         assert ("loss_domain" in losses) == any(part.unlabelled for part in parts)
-        assert any(p.grad is not None and p.grad.any() for p in model.parameters()), config.work_dir
-        model.zero_grad()
+        after = torch.cat([p.detach().flatten() for p in learning])
+        assert after.isfinite().all() and not after.equal(before), config.work_dir
         assert DATASETS.build(tiny(config.test_dataloader.dataset.to_dict()))[0].labels.count
         datasets |= {type(getattr(part, "rig", part)).__name__ for part in parts}
         stepped += 1
