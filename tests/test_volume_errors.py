@@ -102,6 +102,14 @@ def test_points_boxes_and_counts_are_analysed_too(three):
     assert biases(tables([counted], MapStyle(False, 2.0))["cause"]) == expected
 
 
+def test_a_miss_beside_a_found_head_is_not_taken_for_small_bodies(three):
+    heads = three.labels.head_px[0] + np.array([[0, 0], [3, 0], [0, 3]])
+    three.people = replace(three.labels, head_px=heads)
+    three.prediction = replace(drawn(three.labels[:1], three.size, "count"), points=heads[:1])
+    expected = {"Missed people": -66, "Body size": 80 - 66, "All": -52}
+    assert biases(tables([three], MapStyle(False, 2.0))["cause"]) == expected
+
+
 def test_empty_frames_and_empty_predictions(three):
     nothing = Prediction.of_points(np.zeros((0, 2)), point_volume_l=np.zeros(0))
     blank = Prediction(volume_l=0.0, volume_density=np.zeros((75, 200)), cell=4.0)

@@ -185,7 +185,7 @@ def write(
     shared: dict[int, np.ndarray] | None = None,
 ) -> None:
     """Pictures of frames, by index: `overlays` are shown, and `shared` kept for comparisons."""
-    pictures = []
+    pictures: list[str] = []
     for index, image in (shared or {}).items():
         write_jpeg(picture_path(folder, len(pictures)), image)
         pictures.append(report["frames"][index]["source"])

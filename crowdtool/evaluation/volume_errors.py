@@ -40,7 +40,7 @@ class MapStyle(NamedTuple):
 def share_map(
     litres: np.ndarray, at: np.ndarray, amounts: np.ndarray, reach: np.ndarray, style: MapStyle
 ) -> np.ndarray:
-    """(K,) the litres of a map that belong to each of K true points. Lengths are in cells.
+    """(K,) the litres of a map that belong to each of K points. Lengths are in cells.
 
     Where the points' Gaussians reach, a cell is divided as they divide it, so a perfect map gives
     every point its own amount. Any other cell goes to the nearest point, if within its `reach`.
@@ -75,28 +75,40 @@ def share_points(
     return np.bincount(true, litres[found] * (costs[true, found] < 1), len(true_at))
 
 
+def _from_map(
+    people: Any, litres: np.ndarray, cell: float, reach: np.ndarray, style: MapStyle
+) -> np.ndarray:
+    at, amounts = people.keypoints_px, people.keypoint_volume_l
+    if not style.on_parts:
+        at, amounts = people.head_px[:, None], amounts.sum(1, keepdims=True)
+    shares, held = np.zeros(amounts.shape), amounts > 0
+    own_reach = reach[held.nonzero()[0]] / cell
+    shares[held] = share_map(litres, at[held] / cell, amounts[held], own_reach, style)
+    return shares
+
+
 def _attributed(people: Any, found: Prediction, total_l: float, style: MapStyle) -> np.ndarray:
     """(N, J) the predicted litres on each keypoint, or (N, 1) for a model without body parts."""
     boxes: Any = sizes.boxes_px(people)
     reach = (REACH * sizes.long_sides(boxes)).clip(min=LEAST_REACH_PX)
-    if found.heat is None:
-        points, own_l = found.columns["points"], found.point_volume_l
-        litres = np.full(len(points), total_l / max(len(points), 1)) if own_l is None else own_l
-        # A detector's point may be anywhere in its box.
-        if found.box_px is None:
-            return share_points(litres, points, people.head_px, reach)[:, None]
-        return share_points(litres, found.box_px.mean(1), boxes.mean(1), reach)[:, None]
-    # A model with a total but no map of litres has them where it has its people.
-    cells = (found.heat if found.volume_density is None else found.volume_density).astype(float)
-    cells *= total_l / (cells.sum() or 1)
-    at, amounts = people.keypoints_px, people.keypoint_volume_l
-    if not style.on_parts:
-        at, amounts = people.head_px[:, None], amounts.sum(1, keepdims=True)
-    style = style._replace(sigma=min(style.sigma, MOST_BLUR_PX / found.cell))
-    shares, held = np.zeros(amounts.shape), amounts > 0
-    reaches = reach[held.nonzero()[0]] / found.cell
-    shares[held] = share_map(cells, at[held] / found.cell, amounts[held], reaches, style)
-    return shares
+    points, litres = found.points, found.point_volume_l
+    if found.heat is not None:
+        # A model with a total but no map of litres has them where it has its people.
+        cells = (found.heat if found.volume_density is None else found.volume_density).astype(float)
+        cells *= total_l / (cells.sum() or 1)
+        style = style._replace(sigma=min(style.sigma, MOST_BLUR_PX / found.cell))
+        if style.on_parts or points is None or not len(points):
+            return _from_map(people, cells, found.cell, reach, style)
+        # Its own points say whom it has found. Otherwise a neighbour's litres would hide a miss.
+        own_reach = reach[KDTree(people.head_px).query(points)[1]] / found.cell
+        litres = share_map(cells, points / found.cell, np.ones(len(points)), own_reach, style)
+    assert points is not None
+    if litres is None:
+        litres = np.full(len(points), total_l / max(len(points), 1))
+    if found.box_px is None:
+        return share_points(litres, points, people.head_px, reach)[:, None]
+    # A detector's point may be anywhere in its box.
+    return share_points(litres, found.box_px.mean(1), boxes.mean(1), reach)[:, None]
 
 
 def measure_errors(
