@@ -18,25 +18,29 @@ from crowdtool.simulation.simulator import FrameId, Simulator
 
 SOURCE = "simulated"
 CYCLE_S = 120.0
-_FULLNESS = (0, 45, 70, 110, CYCLE_S), (0.1, 1, 1, 0.1, 0.1)  # seconds, and the share of the crowd
-_SIZE, _HALF_M = (540, 960), np.array([6.4, 3.4])
-_CAMERAS = {"South-east camera": -55, "North-west camera": 115}  # bearings from the middle
-_ZONES = {  # x and y from and to, use, and the limits for people and kN per m²
-    "Ticket gates": (2.5, 6, -3, 3, "queue", 3.0, 4.0),
-    "North hall": (-2.5, 2.5, 0, 3, "queue", 3.0, 4.0),
-    "South hall": (-2.5, 2.5, -3, 0, "queue", 4.0, 4.0),
-    "Entrance": (-6, -2.5, -3, 3, "walkway", 2.0, None),
+_FULLNESS = (0, 40, 70, 110, CYCLE_S), (0.2, 1, 1, 0.2, 0.2)  # seconds, and the share of the crowd
+_PACKED = (-6, -2.5, 2.5, 6), (0.1, 0.25, 0.85, 1.0)  # x, and the share of places taken when full
+_SIZE, _HALF_M = (486, 864), np.array([6.4, 3.4])
+_CAMERAS = {"South camera": -68, "North camera": 112}  # bearings from the middle
+_ZONES = {  # from which x to which, the use, and the limits for people and kN per m²
+    "Ticket gates": (2.5, 6, "queue", 3.0, 4.0),
+    "Main hall": (-2.5, 2.5, "queue", 2.5, 4.0),
+    "Entrance": (-6, -2.5, "walkway", 2.0, 4.0),
 }
+
+
+def fullness(time_s: float) -> float:
+    return float(np.interp(time_s % CYCLE_S, *_FULLNESS))
 
 
 class Concourse:
     """People gather at the gates, and back up into the hall."""
 
     def __init__(self) -> None:
-        recipe = preset("rig_packed", places="station", people=(20, 400), size=_SIZE, fps=1.0)
+        recipe = preset("rig_packed", places="station", people=(20, 500), size=_SIZE, fps=1.0)
         self.simulator = Simulator(recipe, seed=2)
         mounted = [
-            cameras.aimed_camera(np.array([0, 0, 0.3]), 16.5, np.radians(bearing), 38, 33, _SIZE)
+            cameras.aimed_camera(np.array([0, 0, 0.3]), 16.5, np.radians(bearing), 42, 32, _SIZE)
             for bearing in _CAMERAS.values()
         ]
         corners_m = _HALF_M * [(1, 1), (-1, 1), (-1, -1), (1, -1)]
@@ -51,12 +55,12 @@ class Concourse:
         self.simulator.scene = lambda _: scene  # type: ignore[assignment]
         self.cameras = dict(zip(_CAMERAS, mounted))
 
-    def pictures(self, fullness: float, number: int) -> dict[str, np.ndarray]:
+    def pictures(self, share: float, number: int) -> dict[str, np.ndarray]:
         """With that share of the crowd. Each `number` has its own sensor noise."""
 
         def arrived(at_m: np.ndarray) -> np.ndarray:
-            turn = np.random.default_rng(0).random(len(at_m)) - 0.07 * at_m[:, 0]
-            return turn.argsort().argsort() < 0.72 * fullness * len(at_m)
+            turn = np.random.default_rng(0).random(len(at_m))
+            return turn < share * np.interp(at_m[:, 0], *_PACKED)
 
         frame = self.simulator.frame(FrameId("test", 0, 0), arrived)
         frame = frame._replace(which=FrameId("test", 0, number))
@@ -69,8 +73,8 @@ class Concourse:
             write_jpeg(path := folder / f"empty{number}.jpg", still)
             mounted[name] = SiteCamera(self.cameras[name], SOURCE, reference=path)
         zones = {
-            name: Zone(np.array([(x0, y0, 0), (x1, y0, 0), (x1, y1, 0), (x0, y1, 0.0)]), *rest)
-            for name, (x0, x1, y0, y1, *rest) in _ZONES.items()
+            name: Zone(np.array([(x0, -3, 0), (x1, -3, 0), (x1, 3, 0), (x0, 3, 0.0)]), *rest)
+            for name, (x0, x1, *rest) in _ZONES.items()
         }
         return Site("Simulated station concourse", mounted, zones, interval_s=1.0)
 
@@ -79,6 +83,5 @@ class Concourse:
         started_s = time.monotonic()
         for number in count(1):
             time_s = time.monotonic() - started_s
-            fullness = float(np.interp(time_s % CYCLE_S, *_FULLNESS))
-            yield Moment(time_s, dict(self.pictures(fullness, number)))
+            yield Moment(time_s, dict(self.pictures(fullness(time_s), number)))
             time.sleep(max(started_s + time_s + interval_s - time.monotonic(), 0))

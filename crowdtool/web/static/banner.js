@@ -74,9 +74,9 @@ function ask(notices, done) {
   dialog.showModal();
 }
 
-function summary(notices) {
+function summary(notices, first) {
   const lists = Map.groupBy(notices.filter(notice => notice.name), notice => notice.word ?? notice.state);
-  return [...lists].map(([word, own]) => `${capital(word)}: ${own.map(notice => notice.name).join(", ")}.`);
+  return [...lists].map(([word, own]) => `${word == (first.word ?? first.state) ? `Also ${word}` : capital(word)}: ${own.map(notice => notice.name).join(", ")}.`);
 }
 
 /** `order` has the zones' names, the worst first. `answered` is called after an acknowledgement. */
@@ -88,7 +88,7 @@ export function announce(site, now, order, answered) {
   $("#banner").classList.toggle("ringing", waiting.length > 0);
   show($("#banner-icon"), icon(first.state));
   show($("#headline"), first.text);
-  show($("#details"), [rest.find(notice => notice.stale)?.text, !now.stale && first.more, ...summary(rest)].filter(Boolean).join(" "));
+  show($("#details"), [rest.find(notice => notice.stale)?.text, !now.stale && first.more, ...summary(rest, first)].filter(Boolean).join(" "));
   $("#acknowledge").hidden = !waiting.length;
   $("#acknowledge").onclick = () => ask(waiting.slice(0, 1), answered);
   $("#acknowledge-all").hidden = waiting.length < 2;

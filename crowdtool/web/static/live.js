@@ -70,7 +70,7 @@ export class Live {
     document.body.classList.toggle("no-pictures", site.pictures.show == "never");
     // On a wide screen the cameras, the plan and the list fill a grid, with no hole in its last row.
     const tiles = site.cameras.length + 2, columns = Math.ceil(Math.sqrt(tiles)), last = tiles % columns || columns;
-    $("#wall").style = `--columns: ${columns}; --plan-span: ${last > 1 ? 1 + columns - last : 1}; --side-span: ${last > 1 ? 1 : columns}`;
+    $("#wall").style = `--columns: ${columns}; --upper-rows: ${Math.ceil(tiles / columns) - 1}; --plan-span: ${last > 1 ? 1 + columns - last : 1}; --side-span: ${last > 1 ? 1 : columns}`;
   }
 
   update(now) {
@@ -81,6 +81,9 @@ export class Live {
       card.update(now.zones[name], name == this.chosen);
       if (there != card.node) $("#zones").insertBefore(card.node, there ?? null);
     });
+    // Where the cards would not all be in view, those of sound zones show only their nearest limit.
+    $("#zones").classList.remove("tight");
+    $("#zones").classList.toggle("tight", $("#zones").scrollHeight > $("#zones").clientHeight);
     const states = new Map(this.order.map(name => [name, stateOf(now.zones[name])]));
     for (const stage of [this.plan, ...this.cameras.map(camera => camera.stage)]) stage.update(states, this.chosen);
     this.plan.markPatches(Object.values(now.zones));

@@ -2,7 +2,17 @@
 import {html, icon, request, show, svg} from "./page.js";
 
 let stages = 0;
+const SHORTEST_CUT = 4.5;  // in heights of a label: a name that is cut shorter says nothing
 const overlap = (a, b) => a.left < b.right + 2 && b.left < a.right + 2 && a.top < b.bottom + 2 && b.top < a.bottom + 2;
+
+/** How far a polygon reaches to the nearer side of its middle along an axis, doubled. */
+function room({corners, middle}, axis) {
+  const reaches = corners.map((a, n) => {
+    const b = corners.at(n - 1), share = (middle[1 - axis] - a[1 - axis]) / (b[1 - axis] - a[1 - axis]);
+    return share >= 0 && share <= 1 ? Math.abs(a[axis] + share * (b[axis] - a[axis]) - middle[axis]) : Infinity;
+  });
+  return 2 * Math.min(...reaches);
+}
 
 export class Stage {
   /** `places` has each zone's corners and middle as shares of the picture, or null where it is out of view. */
@@ -20,7 +30,7 @@ export class Stage {
       outline.onclick = () => choose(name);
       this.shapes.append(svg("clipPath", {id: clip}, svg("polygon", {points})));
       const label = html("div", {class: "label", style: `left: ${100 * place.middle[0]}%; top: ${100 * place.middle[1]}%`});
-      this.zones.set(name, {outline, label, number: n + 1});
+      this.zones.set(name, {outline, label, number: n + 1, across: room(place, 0), down: room(place, 1)});
     });
     this.shapes.append(this.outlines);
     this.node = html("div", {class: "stage"}, this.canvas, this.shapes, this.labels);
@@ -38,7 +48,7 @@ export class Stage {
       const zone = this.zones.get(name), state = states.get(name);
       zone.outline.dataset.state = zone.label.dataset.state = state;
       zone.outline.classList.toggle("chosen", name == chosen);
-      show(zone.label, icon(state), zone.number, html("span", {}, name));
+      show(zone.label, icon(state), zone.number, html("span", {}, ` ${name}`));
       return zone;
     });
     this.outlines.append(...this.ranked.toReversed().map(zone => zone.outline));
@@ -53,17 +63,16 @@ export class Stage {
       for (const {label} of zones) label.dataset.form = form;
       return zones.map(({label}) => label.getBoundingClientRect());
     };
-    const boxes = Object.fromEntries(["bare", "number", "narrow", "wide"].map(form => [form, measured(form)]));
-    const free = (n, box) => ![...taken].some(([other, form]) => other != n && overlap(box, boxes[form][other]));
-    const fits = (n, box) => {
-      const own = zones[n].outline.getBoundingClientRect();
-      const inFrame = box.left >= frame.left && box.right <= frame.right && box.top >= frame.top && box.bottom <= frame.bottom;
-      return inFrame && box.width <= 1.15 * own.width && box.height <= Math.max(0.8 * own.height, 1.2 * boxes.bare[n].height);
+    for (const {label, across} of zones) label.style.setProperty("--room", `${across * frame.width}px`);
+    const boxes = Object.fromEntries(["bare", "number", "cut", "wrapped", "wide"].map(form => [form, measured(form)]));
+    const free = (n, form) => ![...taken].some(([other, its]) => other != n && overlap(boxes[form][n], boxes[its][other]));
+    const fits = (n, form) => {
+      const {width, height} = boxes[form][n], line = boxes.bare[n].height;
+      if (form == "cut") return width >= SHORTEST_CUT * line;
+      return width <= 0.94 * zones[n].across * frame.width && height <= Math.max(0.85 * zones[n].down * frame.height, 2.1 * line);
     };
-    for (const form of ["bare", "number"]) zones.forEach((_, n) => free(n, boxes[form][n]) && taken.set(n, form));
-    for (const n of taken.keys()) {
-      taken.set(n, ["wide", "narrow"].find(form => free(n, boxes[form][n]) && fits(n, boxes[form][n])) ?? taken.get(n));
-    }
+    for (const form of ["bare", "number"]) zones.forEach((_, n) => free(n, form) && taken.set(n, form));
+    for (const [n, least] of taken) taken.set(n, ["wide", "wrapped", "cut"].find(form => fits(n, form) && free(n, form)) ?? least);
     zones.forEach(({label}, n) => label.dataset.form = taken.get(n) ?? "none");
   }
 

@@ -39,7 +39,7 @@ export class Card {
     this.meters = Object.keys(limits).map(kind => new Meter(kind, site.kinds[kind].label));
     this.chart = withChart && html("div", {class: "chart"});
     this.node = html("article", {class: "panel zone", tabindex: 0},
-      html("header", {}, html("span", {class: "number"}, number + 1), html("h2", {}, name), this.state),
+      html("header", {}, html("div", {class: "title"}, html("span", {class: "number"}, number + 1), html("h2", {}, name)), this.state),
       this.summary, html("div", {class: "meters"}, this.meters.map(meter => meter.node)), this.chart);
     this.node.onclick = () => choose(name);
     this.node.onkeydown = event => event.key == "Enter" && choose(name);
@@ -56,7 +56,8 @@ export class Card {
         : zone.seen_share == null ? "No current reading" : `Only ${percent(zone.seen_share)} of it is seen`;
       return show(this.summary, html("span", {class: "share"}, "–"), muted(why));
     }
-    const soon = zone.limit_in_s > 0 && html("span", {class: "soon"}, `↗ Limit in ${duration(Math.ceil(zone.limit_in_s / 5) * 5)}`);
+    const step_s = zone.limit_in_s < 120 ? 5 : 60, left_s = Math.max(Math.floor(zone.limit_in_s / step_s), 1) * step_s;
+    const soon = zone.limit_in_s > 0 && html("span", {class: "soon"}, `↗ Limit in ${duration(left_s)}`);
     const people = muted(`${Math.round(zone.people)} people · level ${zone.level_of_service}`, "facts");
     people.title = `${Math.round(zone.people_low)} to ${Math.round(zone.people_high)} people, at level of service ${zone.level_of_service}`;
     show(this.summary, html("span", {class: "share"}, percent(shareOf(zone.limits[kind]))), soon || muted("of its limit"), people);

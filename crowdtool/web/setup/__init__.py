@@ -1,0 +1,1 @@
+"""The page of `crowdtool setup`, on which a site file is made by pointing and clicking."""
