@@ -137,7 +137,10 @@ def _fit_mvdet(ours: Fitted, theirs: State) -> Fitted:
         state[first][:, -2:] = state[first][:, -2:].flip(1)
     else:
         state[first][:, -1] *= -1
-    data = {"dataset": "Wildtrack" if wildtrack else "MultiviewX", "simulated": not wildtrack}
+    data: dict[str, Any] = {
+        "dataset": "Wildtrack" if wildtrack else "MultiviewX",
+        "simulated": not wildtrack,
+    }
     data |= {"split": "train", "frames": 360, "labelled": True, "cell_m": 0.1}
     return Fitted(state, ours.config, {} if wildtrack else _MULTIVIEWX, data)
 

@@ -69,7 +69,7 @@ class TimmPyramid(nn.Module):
 
     def _create(self, **weights: Any) -> Any:
         # timm would spend seconds on the 120 M weights of a VGG classifier, and then drop them.
-        slim = {"mlp_ratio": 1 / 4096} if self.name.startswith("vgg") and not weights else {}
+        slim: Any = {"mlp_ratio": 1 / 4096} if self.name.startswith("vgg") and not weights else {}
         net = timm.create_model(self.name, features_only=True, **slim | self.options, **weights)
         return timm.layers.freeze_batch_norm_2d(net) if self.frozen_norm else net
 
