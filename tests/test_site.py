@@ -149,7 +149,7 @@ def test_no_error_shows_a_password_wherever_it_was_typed(tmp_path, address):
             indent + address,
         ):
             texts.append("\n".join([*lines[:i], new, *lines[i + 1 :]]))
-    for key in "reference", "certificate", "fps", "blind_m", "url":
+    for key in "reference", "certificate", "fps", "blind_m", "size_px", "url":
         texts.append(SITE.replace("    source", f"    {key}: {address}\n    source"))
     refused = 0
     for text in texts:
@@ -175,7 +175,7 @@ def test_zones_far_apart_cost_no_more_to_read(tmp_path):
 
 def test_the_schema_for_editors():
     zone = SiteFile.model_json_schema()["$defs"]["ZoneFields"]
-    assert zone["required"] == ["corners_m", "use", "max_people_per_m2"]
+    assert zone["required"] == ["use", "max_people_per_m2"]
     assert zone["properties"]["use"]["enum"] == list(USES)
     assert zone["properties"]["max_people_per_m2"]["maximum"] == 8
 

@@ -2,12 +2,15 @@
 
 import warnings
 from collections.abc import Iterator
+from dataclasses import replace
+from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from crowdtool.apis import runtimes
+from crowdtool.apis.regions import Regions
 from crowdtool.apis.results import Result
 from crowdtool.apis.sources import Instant, OnError, instants, rig_file, what_became_of
 from crowdtool.errors import InputError, check_choice
@@ -15,7 +18,8 @@ from crowdtool.geometry import Camera
 from crowdtool.io.files import reading
 from crowdtool.readout import predict_image, seen_cells
 from crowdtool.readout.arrays import kind_of
-from crowdtool.structures import Prediction, RigSample, Sample
+from crowdtool.readout.zones import read_zones, without
+from crowdtool.structures import CrowdSample, Prediction, RigSample, Sample
 
 
 def _warn(error: InputError) -> None:
@@ -28,6 +32,10 @@ def _refuse_ground_out_of_frame(rig: RigSample) -> None:
             f"{rig.source or 'This rig'}: no camera would see a person anywhere on its ground. "
             "Check the ground's extent, and each camera's position and unit."
         )
+
+
+def is_auto(camera: object) -> bool:
+    return isinstance(camera, str) and camera.strip().lower() == "auto"
 
 
 def _camera_of(camera: str | Path | Camera | None) -> Camera | None:
@@ -51,6 +59,10 @@ class CrowdInferencer:
         config: the config that a checkpoint was trained with, if it imports parts of its own.
         camera: the `Camera` that took the pictures, or its file. Gauge then measures people's
             size in metres, and places them on the floor, which must be at a height of 0.
+            With "auto" it is found from the people, for each still and once for each video.
+        zones: polygons of floor in the pictures' pixels, by name or as a list. Each is a list of
+            [x, y], or a text such as "100,400 500,400 450,250". `Result.zones` has their figures.
+        ignore: a list of such polygons, in which no head is counted.
 
     Attributes:
         network: the torch model, or None in ONNX Runtime.
@@ -66,9 +78,12 @@ class CrowdInferencer:
         scale: float | None = None,
         config: str | Path | None = None,
         camera: str | Path | Camera | None = None,
+        zones: Any = None,
+        ignore: Any = None,
     ) -> None:
         if scale is not None and not 0 < scale <= 4:
             raise InputError(f"scale is {scale}: give a number above 0 and up to 4.")
+        self.regions, self._device = Regions(zones, ignore), device
         self.weights, self.scale = runtimes.open_model(model, config), scale
         with reading(self.weights.path, "weights file"):
             about = self.weights.about
@@ -84,7 +99,15 @@ class CrowdInferencer:
                 f"{self.weights.path.stem} cannot use a camera. That needs a single-image model "
                 "that measures bodies, such as gauge. A rig file holds its own cameras."
             )
-        self.camera = _camera_of(camera)
+        if self.regions and not self._measures:
+            raise InputError(
+                f"{self.weights.path.stem} cannot use zones or ignored regions. They need a "
+                "single-image model that finds people's feet, such as gauge. For a rig's zones, "
+                "use `crowdtool monitor`."
+            )
+        self.finds_camera = is_auto(camera)
+        self.camera = None if self.finds_camera else _camera_of(camera)
+        self._video_camera = lru_cache(1)(lambda path, *_: self._found_camera(path))
         has_onnx = self.weights.graph is not None and device == "cpu"
         self.runtime = check_choice(
             "runtime", runtime or ("onnx" if has_onnx else "torch"), ("onnx", "torch")
@@ -133,15 +156,54 @@ class CrowdInferencer:
 
     def result(self, instant: Instant) -> Result:
         sample = instant.sample
-        ground = sample.ground if isinstance(sample, RigSample) else None
         return Result(
-            **vars(self._predict(sample)),
+            **(
+                {**vars(self._predict(sample)), "ground": sample.ground}
+                if isinstance(sample, RigSample)
+                else self._of_picture(sample, in_video=instant.frame is not None)
+            ),
             source=sample.source,
             frame=instant.frame,
             time_s=instant.time_s,
             kg_per_litre=self.kg_per_litre,
-            ground=ground,
         )
+
+    def _found_camera(self, source: Path | list[np.ndarray]) -> tuple[Camera | None, str | None]:
+        """The camera, or else the cause. The count does not need one."""
+        from crowdtool.apis.auto_calibrate import find_camera  # which imports this module
+
+        try:
+            found = find_camera(source, ignore_px=self.regions.ignore, device=self._device)
+        except InputError as error:
+            return None, str(error)
+        return found.camera, None
+
+    def _of_picture(self, sample: CrowdSample, in_video: bool) -> dict[str, Any]:
+        """A `Result`'s fields."""
+        self.regions.check(sample)
+        zones, ignore_px, no_camera = self.regions.zones, self.regions.ignore, None
+        if self.finds_camera:
+            if in_video:
+                stat = (path := Path(sample.source)).stat()
+                camera, no_camera = self._video_camera(path, stat.st_mtime_ns, stat.st_size)
+            else:  # a folder's pictures may be of many cameras
+                camera, no_camera = self._found_camera([sample.image])
+            sample = replace(
+                sample, camera=camera and camera.for_image(sample.image, sample.source)
+            )
+        found, readings = self._predict(sample), []
+        if ignore_px:
+            found = without(found, ignore_px, self.margins)
+        if zones:
+            readings = read_zones(
+                found, sample.size, list(zones.values()), self.margins, sample.camera, ignore_px
+            )
+        return vars(found) | {
+            "camera": sample.camera,
+            "no_camera": no_camera,
+            "zone_readings": dict(zip(zones, readings)),
+            "ignore_px": ignore_px,
+        }
 
     def _predict(self, sample: Sample) -> Prediction:
         if isinstance(sample, RigSample) and sample.ground.cell != self.cell_m:

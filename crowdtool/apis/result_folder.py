@@ -63,6 +63,7 @@ class ResultFolder(ExitStack):
         self._submission = Submission(submission) if submission else None
         self.folder, self.job, self.rows, self.overlays = folder, job, 0, folder / "overlays"
         self._json, self._csv = folder / "results.jsonl", folder / "results.csv"
+        self._zones = folder / "results.zones.csv"
         self._partial, self._skipped = folder / "results.partial.jsonl", folder / "skipped.txt"
         self._job, self._sums = folder / ".resume/job.json", folder / ".resume/checksums"
         self._done: list[bytes] = []
@@ -126,7 +127,7 @@ class ResultFolder(ExitStack):
         self._partial.touch()
         os.truncate(self._partial, self._done_bytes)
         # A kill leaves temporary files, and the pictures of a row that was never written.
-        stale = [self._csv, self._skipped, *self.folder.glob(".results.*.tmp")]
+        stale = [self._csv, self._zones, self._skipped, *self.folder.glob(".results.*.tmp")]
         for kind in ("overlays", "maps") if self._earlier else ():
             stale += (self.folder / kind).glob(".*.tmp")
             stale += (self.folder / kind).glob(f"{self.rows + 1:06d}_*")
@@ -183,11 +184,16 @@ class ResultFolder(ExitStack):
             write_bytes(self._skipped, text.encode(errors="backslashreplace"))
         elif self._submission:
             self._submission.write(self.folder)
+        if self.job.get("--zone"):
+            self._write_table(self._zones, outputs.ZONES_HEADER, outputs.zone_lines)
+        self._write_table(self._csv, outputs.CSV_HEADER, outputs.csv_line)
+        self._partial.replace(self._json)
+
+    def _write_table(self, path: Path, header: str, rows: Callable[[outputs.Record], str]) -> None:
         with (
-            replacing(self._csv) as temporary,
+            replacing(path) as temporary,
             temporary.open("w", encoding="utf-8", newline="") as table,
             self._partial.open("rb") as lines,
         ):
-            table.write(outputs.CSV_HEADER)
-            table.writelines(outputs.csv_line(json.loads(line)) for line in lines)
-        self._partial.replace(self._json)
+            table.write(header)
+            table.writelines(rows(json.loads(line)) for line in lines)

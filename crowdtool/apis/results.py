@@ -1,12 +1,13 @@
 """What prediction returns, and its forms as JSON and CSV."""
 
-from dataclasses import dataclass
+from dataclasses import astuple, dataclass, field
 from itertools import repeat
 from typing import Any
 
 import numpy as np
 
-from crowdtool.geometry import Grid
+from crowdtool.geometry import Camera, Grid
+from crowdtool.readout.zones import ZoneReading
 from crowdtool.structures import Prediction
 
 COLUMNS = (
@@ -22,6 +23,11 @@ COLUMNS = (
     "mass_kg",
     "mass_low_kg",
     "mass_high_kg",
+)
+ZONE_FIGURES = tuple(
+    f"{name}{end}"
+    for name in ("count", "mass_kg", "area_m2", "people_per_m2", "kg_per_m2")
+    for end in ("", "_low", "_high")
 )
 
 
@@ -40,6 +46,10 @@ class Result(Prediction):
     time_s: float | None
     kg_per_litre: float
     ground: Grid | None = None
+    camera: Camera | None = None  # of a single picture, as given or as found
+    no_camera: str | None = None  # why none was found, though "auto" was asked for
+    zone_readings: dict[str, ZoneReading] = field(default_factory=dict)
+    ignore_px: list[np.ndarray] = field(default_factory=list)
 
     @property
     def mass_kg(self) -> float | None:
@@ -81,9 +91,31 @@ class Result(Prediction):
             record["points_px" if self.ground is None else "points_m"] = self.points.round(
                 2
             ).tolist()
+        if self.no_camera is not None:
+            record["no_camera"] = self.no_camera
+        if self.zone_readings:
+            record["zones"] = self.zones
         if self.bodies is not None:
             record["people"] = self.people
         return record
+
+    @property
+    def zones(self) -> list[dict[str, Any]]:
+        """A record of each zone, with 90% intervals. A figure that cannot be had is None."""
+        records = []
+        for name, zone in self.zone_readings.items():
+            mass = zone.volume_l.times(self.kg_per_litre)
+            estimates = zone.count, mass, zone.area, zone.per_m2(zone.count), zone.per_m2(mass)
+            ends = (end for own in estimates for end in (astuple(own) if own else [None] * 3))
+            figures = dict(zip(ZONE_FIGURES, (end and round(end, 3) for end in ends)))
+            records.append({"name": name, **figures, "seen_share": round(zone.seen_share, 3)})
+            if self.camera is not None and zone.per_m2(mass) is None:
+                records[-1]["no_density"] = (
+                    "most of its floor is out of sight"
+                    if zone.area
+                    else "it reaches above the floor's horizon"
+                )
+        return records
 
     @property
     def people(self) -> list[dict[str, Any]]:

@@ -4,6 +4,7 @@ import hashlib
 import sys
 from argparse import ArgumentParser, Namespace
 from contextlib import nullcontext
+from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
@@ -27,9 +28,21 @@ def add_arguments(parser: ArgumentParser) -> None:
     )
     parser.add_argument(
         "--camera",
-        type=Path,
-        metavar="FILE",
-        help="the camera file from `calibrate`, with which people's size is measured in metres",
+        metavar="FILE|auto",
+        help="for sizes, areas and densities in metres: the camera file from `calibrate`, or "
+        "auto to find the camera from the people in each still or video",
+    )
+    parser.add_argument(
+        "--zone",
+        action="append",
+        metavar='"[NAME=]X,Y X,Y X,Y"',
+        help="also read the people whose feet are in this polygon of pixels; repeat it for more",
+    )
+    parser.add_argument(
+        "--ignore",
+        action="append",
+        metavar='"X,Y X,Y X,Y"',
+        help="count no head in this polygon, such as a screen or a mannequin; repeat it for more",
     )
     parser.add_argument(
         "--out", type=Path, help="write results.jsonl, results.csv and overlays into this folder"
@@ -40,7 +53,7 @@ def add_arguments(parser: ArgumentParser) -> None:
     add_format_argument(parser)
     forms = parser.add_mutually_exclusive_group()
     forms.add_argument("--json", action="store_true", help="print a JSON line for each result")
-    forms.add_argument("--csv", action="store_true", help="print a table")
+    forms.add_argument("--csv", action="store_true", help="print a table (of the zones, if any)")
     parser.add_argument(
         "--every", type=int, default=1, metavar="N", help="use every Nth frame of videos and rigs"
     )
@@ -56,6 +69,9 @@ def add_arguments(parser: ArgumentParser) -> None:
 def _job(args: Namespace, models: list[Any]) -> dict[str, Any]:
     """What decides the results, besides the inputs' content."""
     files = dict.fromkeys(model.weights.path for model in models)
+    camera = "auto" if models[0].finds_camera else None
+    if models[0].camera is not None:
+        camera = hashlib.sha256(Path(args.camera).expanduser().read_bytes()).hexdigest()
     return {
         "inputs": hashlib.sha256(ascii([Path(item) for item in args.inputs]).encode()).hexdigest(),
         "model": [hashlib.sha256(path.read_bytes()).hexdigest() for path in files],
@@ -64,8 +80,8 @@ def _job(args: Namespace, models: list[Any]) -> dict[str, Any]:
             if args.config
             else {}
         ),
-        "--camera": args.camera
-        and hashlib.sha256(args.camera.expanduser().read_bytes()).hexdigest(),
+        "--camera": camera,
+        **models[0].regions.listed(),
         "--every": str(args.every),
         "--scale": args.scale,
         "--device": args.device,
@@ -98,10 +114,8 @@ def run(args: Namespace) -> None:
     names = [
         args.model or ("gauge-multiview" if rig_file(item) else "gauge") for item in args.inputs
     ]
-    loaded = {
-        name: CrowdInferencer(name, args.device, args.runtime, args.scale, args.config, args.camera)
-        for name in set(names)
-    }
+    settings = args.device, args.runtime, args.scale, args.config, args.camera
+    loaded = {name: CrowdInferencer(name, *settings, args.zone, args.ignore) for name in set(names)}
     models, failures, sole_failure = [loaded[name] for name in names], list[str](), None
 
     def report(error: InputError) -> None:
@@ -109,17 +123,27 @@ def run(args: Namespace) -> None:
         say(f"crowdtool: {what_became_of(error)}", sys.stderr)
 
     def sentence(row: outputs.Record) -> str:
-        return one_line(outputs.sentence(row)) + "\n"
+        lines = outputs.sentence(row), *map(outputs.zone_sentence, row.get("zones", ()))
+        return "".join(f"{one_line(line)}\n" for line in lines)
 
-    as_line = outputs.json_line if args.json else outputs.csv_line if args.csv else sentence
+    @lru_cache(1)  # once for a video
+    def explain(source: str, cause: str) -> None:
+        say(one_line(f"crowdtool: {source} has no figures in metres: {cause}"), sys.stderr)
+
+    header, table = outputs.CSV_HEADER, outputs.csv_line
+    if args.zone:
+        header, table = outputs.ZONES_HEADER, outputs.zone_lines
+    as_line = outputs.json_line if args.json else table if args.csv else sentence
     folder = args.out and ResultFolder(args.out, _job(args, models), args.resume, args.format)
     overlays = folder.overlays if folder else None
     with folder or nullcontext():
-        _show(outputs.CSV_HEADER if args.csv else "", args)
+        _show(header if args.csv else "", args)
         for item, model in zip(args.inputs, models):
             try:
                 for at in model.instants(item, args.every, report, overlays):
                     row = folder.record(at, model.result) if folder else model.result(at).record()
+                    if "no_camera" in row:
+                        explain(row["source"], row["no_camera"])
                     _show(as_line(row), args)
             except FolderError:
                 raise

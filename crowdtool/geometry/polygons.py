@@ -8,6 +8,7 @@ import shapely
 from numpy.typing import ArrayLike
 
 from crowdtool.errors import InputError
+from crowdtool.io.settings import shown
 
 MAX_CORNERS = 1000
 _MAX_PX, _MAX_CHARACTERS = 1e6, 50 * MAX_CORNERS
@@ -28,8 +29,9 @@ def _typed(text: str, where: object) -> np.ndarray:
     plain = plain.strip("\ufeff()[] ,;'\"“”‘’")
     if not any(re.fullmatch(form, plain) for form in _FORMS):
         raise InputError(
-            f"{where}: expected pixels such as \"100,400 500,400 450,250\", got '{text[:60]}'. "
-            "Put a comma between x and y, a space between points, and a point as the decimal mark."
+            f'{where}: expected pixels such as "100,400 500,400 450,250", got '
+            f"'{shown(text)[:60]}'. Put a comma between x and y, a space between points, and a "
+            "point as the decimal mark."
         )
     return np.array(re.findall(_NUMBER, plain), float).reshape(-1, 2)
 
@@ -69,3 +71,9 @@ def inside_any(polygons: Sequence[np.ndarray], points: np.ndarray) -> np.ndarray
     for corners in polygons:
         found |= shapely.intersects_xy(shapely.Polygon(corners), points[..., 0], points[..., 1])
     return found
+
+
+def traced(corners: np.ndarray) -> np.ndarray:
+    """The corners with points between them, so that a lens can bend the sides."""
+    edge = shapely.LinearRing(corners)
+    return shapely.get_coordinates(edge.segmentize(edge.length / 100))[:-1]

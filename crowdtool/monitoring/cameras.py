@@ -73,7 +73,7 @@ class Cameras:
                 faults[name] = Fault(picture, moment.causes.get(name, ""))
                 continue
             try:
-                camera = self.site.cameras[name].camera.for_image(picture, f"Camera '{name}'")
+                camera = self.site.cameras[name].for_image(picture, f"Camera '{name}'")
             except InputError as error:
                 if not self.site.live:
                     raise

@@ -9,6 +9,7 @@ import numpy as np
 from scipy.ndimage import map_coordinates
 
 from crowdtool.geometry import Camera, Grid
+from crowdtool.geometry.polygons import inside_any
 from crowdtool.monitoring.site import CELL_M, SiteCamera
 from crowdtool.readout import LEAST_PX_PER_M, SEEN_HEIGHTS_M, seen_cells
 
@@ -25,6 +26,9 @@ def sight_of(mounted: SiteCamera, ground: Grid, size: tuple[int, int]) -> np.nda
     """
     camera = mounted.camera.resized(size)
     seen = seen_cells(camera, ground, mounted.blind_m)
+    if mounted.blind_px:
+        bodies_px = mounted.camera.project(ground.world_points_m(SEEN_HEIGHTS_M))[0]
+        seen &= ~inside_any(mounted.blind_px, bodies_px).any(2)
     rays_m = camera.centre_m - ground.world_points_m([HEAD_M])[:, :, 0]
     distance_m = np.linalg.norm(rays_m, axis=2) + 1e-9
     steepness = (seen & (distance_m <= FARTHEST_M)) * (rays_m[..., 2] / distance_m).clip(min=0.1)

@@ -8,6 +8,7 @@ from crowdtool.monitoring.kinds import KINDS
 from crowdtool.monitoring.site import Zone
 from crowdtool.monitoring.states import ALARM, OK, UNKNOWN, worst
 from crowdtool.monitoring.zones import KN_PER_KG, Measure, level_of_service
+from crowdtool.readout.intervals import Estimate
 
 CRUSH_PER_M2 = 5.0  # the limit of a patch, unless its zone has a higher one or sets its own
 ESTIMATES = "people", "people_per_m2", "kg_per_m2", "kn_per_m2"
@@ -29,12 +30,16 @@ def limits_of(zone: Zone) -> dict[str, float]:
     return {kind: limit for kind, limit in limits.items() if limit is not None}
 
 
-def _figures(measure: Measure, use: str, area_m2: float) -> dict[str, Any]:
-    density, load = measure.people_per_m2, measure.kg_per_m2
-    estimates = density.times(area_m2), density, load, load.times(KN_PER_KG)
+def _figures(measure: Measure, zone: Zone, area_m2: float) -> dict[str, Any]:
+    density, load = (
+        own.widened(zone.area_spread) for own in (measure.people_per_m2, measure.kg_per_m2)
+    )
+    # A camera's errors change the area of a zone in its pixels, but not who stands in it.
+    people = (density if zone.drawn_in is None else measure.people_per_m2).times(area_m2)
+    estimates = people, density, load, load.times(KN_PER_KG)
     values = (
         *(value for estimate in estimates for value in vars(estimate).values()),
-        level_of_service(use, density.value),
+        level_of_service(zone.use, density.value),
         measure.patch_people_per_m2,
         measure.patch_kg_per_m2 * KN_PER_KG,
         *measure.patch_m,
@@ -76,19 +81,22 @@ class ZoneLimits:
     """Follows one zone from reading to reading."""
 
     def __init__(self, zone: Zone) -> None:
-        self.use, self.area_m2, limits = zone.use, zone.outline.area, limits_of(zone)
+        self.zone, self.area_m2, limits = zone, zone.outline.area, limits_of(zone)
         self.alarms = {kind: Alarm(limit, zone.hold_s) for kind, limit in limits.items()}
         self.forecasts = {kind: Forecast(limit) for kind, limit in limits.items()}
 
     def update(self, measure: Measure, time_s: float, sight: str = OK) -> dict[str, Any]:
         """The zone's entry in a reading."""
-        figures = _figures(measure, self.use, self.area_m2)
-        bounds = figures | {"patch_people_per_m2_high": measure.patch_high_per_m2}
+        figures = _figures(measure, self.zone, self.area_m2)
+        patch = Estimate(measure.patch_people_per_m2, 0, measure.patch_high_per_m2)
+        bounds = figures | {"patch_people_per_m2_high": patch.widened(self.zone.area_spread).high}
         shown, limits = figures if measure.known else dict.fromkeys(FIGURES), {}
         for kind, alarm in self.alarms.items():
             column = KINDS[kind].column
             value, high = bounds[column], bounds[f"{column}_high"]
-            state = alarm.update(value, high, measure.known, time_s, measure.risk)
+            state = alarm.update(
+                value, high, measure.known, time_s, measure.risk, measure.seen_share
+            )
             left_s = self.forecasts[kind].update(shown[column], time_s)
             limits[kind] = {
                 "state": state,

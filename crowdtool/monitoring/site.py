@@ -1,6 +1,6 @@
 """A site: cameras, zones and limits, and how it is built from its file."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, Literal
 
@@ -9,7 +9,7 @@ import shapely
 from scipy.interpolate import griddata
 from scipy.ndimage import distance_transform_edt
 
-from crowdtool.errors import InputError
+from crowdtool.errors import InputError, did_you_mean
 from crowdtool.geometry import Camera, Grid
 from crowdtool.geometry.camera_file import resolved
 from crowdtool.geometry.rig import check_placed
@@ -19,8 +19,9 @@ from crowdtool.io.settings import MAX_YAML_BYTES, existing, read_yaml, shown
 from crowdtool.io.streams import source_of
 from crowdtool.monitoring.alarm_settings import ReceiverFields, Retention
 from crowdtool.monitoring.alarms import HOLD_S
+from crowdtool.monitoring.drawn import cast_zone, in_calibration, seen_area_spread
 from crowdtool.monitoring.picture_settings import PictureSettings
-from crowdtool.monitoring.site_file import CameraFields, SiteFile
+from crowdtool.monitoring.site_file import CameraFields, SiteFile, ZoneFields
 
 # Fruin's levels of service: the people per m² at which B to F begin.
 USES = {
@@ -47,6 +48,8 @@ class Zone:
     max_patch_people_per_m2: float | None = None  # in any 2 x 2 m; None is the default rule
     max_people: float | None = None
     hold_s: float = HOLD_S  # for which a limit must be reached before its state changes
+    drawn_in: str | None = None  # the camera in whose pixels it was given
+    area_spread: float = 0.0  # that its cameras' errors give it, as in `geometry.uncertainty`
 
     @property
     def outline(self) -> shapely.Polygon:
@@ -70,6 +73,20 @@ class SiteCamera:
     blind_m: tuple[np.ndarray, ...] = ()  # polygons of floor that something hides from it
     certificate: Path | Literal["any"] | None = None  # to trust, in place of the system's
     error_m: float | None = None  # of its calibration, if that was measured
+    blind_px: tuple[np.ndarray, ...] = ()  # polygons of its picture, in the pixels of `camera`
+    size_assumed: bool = False  # polygons were drawn in its pixels, at a size that was not given
+
+    def for_image(self, image: np.ndarray, source: object) -> Camera:
+        """As `Camera.for_image`."""
+        camera = self.camera.for_image(image, source)
+        if self.size_assumed and camera.size != self.camera.size:
+            sent, calibrated = (list(own.size[::-1]) for own in (camera, self.camera))
+            raise InputError(
+                f"{source} has pictures of another size than its calibration, so corners in its "
+                f"pixels could be of either. Give it 'size_px: {sent}' if you drew on its "
+                f"pictures, or else 'size_px: {calibrated}'."
+            )
+        return camera
 
 
 @dataclass(frozen=True, eq=False)
@@ -122,6 +139,12 @@ def _certificate(name: str, where: str, folder: Path) -> Path | Literal["any"]:
     return path
 
 
+def _drawn(corners_px: Any, given: CameraFields, camera: Camera, where: str) -> np.ndarray:
+    width, height = given.size_px or camera.size[::-1]
+    camera.for_size((height, width), f"{where}: its camera's size_px")
+    return in_calibration(np.array(corners_px), (width, height), camera, where)
+
+
 def _camera(given: CameraFields, where: str, folder: Path) -> SiteCamera:
     calibration, at, beside = resolved(given.calibration, f"{where}.calibration", folder)
     reference = None
@@ -135,16 +158,34 @@ def _camera(given: CameraFields, where: str, folder: Path) -> SiteCamera:
             f"{where}.fps: a folder of images needs it, and nothing else does. It is how much the "
             "images' numbers grow in a second."
         )
-    trusted = given.certificate
+    trusted, camera = given.certificate, calibration.camera(at, beside)
     return SiteCamera(
-        calibration.camera(at, beside),
+        camera,
         source,
         given.fps,
         reference,
         tuple(map(np.array, given.blind_m)),
         _certificate(trusted, f"{where}.certificate", folder) if trusted else None,
         calibration.error_m,
+        tuple(_drawn(own, given, camera, f"{where}.blind_px") for own in given.blind_px),
     )
+
+
+def _zone(given: ZoneFields, site: SiteFile, cameras: dict[str, SiteCamera], where: str) -> Zone:
+    if (name := given.camera) is None:
+        corners_m, placing = np.array(given.corners_m), [own.camera for own in cameras.values()]
+    elif name in cameras:
+        camera, at = cameras[name].camera, f"{where}.corners_px"
+        corners_px = _drawn(given.corners_px, site.cameras[name], camera, at)
+        corners_m, placing = cast_zone(camera, corners_px, given.level_m or 0.0, at), [camera]
+    else:
+        raise InputError(
+            f"{where}.camera: there is no camera '{shown(name)}'. {did_you_mean(name, cameras)}"
+        )
+    limits = given.model_dump(exclude={"corners_m", "camera", "corners_px", "level_m"})
+    # Cameras that were fitted to the same people or marks err alike, so they do not average out.
+    spread = max(seen_area_spread(camera, corners_m) for camera in placing)
+    return Zone(corners_m, **limits, drawn_in=name, area_spread=spread)
 
 
 def _check_zones(zones: dict[str, Zone], where: str) -> None:
@@ -152,7 +193,8 @@ def _check_zones(zones: dict[str, Zone], where: str) -> None:
     if np.prod(extent_m + 2 * MARGIN_M) > MAX_AREA_M2:
         raise InputError(
             f"{where}: they span {extent_m[0]:g} x {extent_m[1]:g} m, over the limit of "
-            f"{MAX_AREA_M2:,} m². Check that the corners are in metres, or split the site."
+            f"{MAX_AREA_M2:,} m². Check that the corners are in metres, or well below the "
+            "horizon if they are in pixels. Or split the site."
         )
     names, outlines = list(zones), [zone.outline for zone in zones.values()]
     for i, j in shapely.STRtree(outlines).query(outlines).T:
@@ -180,18 +222,21 @@ def read_site(path: Path, root: Path | None = None) -> Site:
     Paths in it are relative to `root`, by default its own folder.
     """
     given = read_site_file(path)
+    cameras, drawn_in = {}, {zone.camera for zone in given.zones.values()}
+    for name, fields in given.cameras.items():
+        mounted = _camera(fields, f"{path}: cameras.{shown(name)}", root or path.parent)
+        drawn = name in drawn_in or bool(fields.blind_px)
+        cameras[name] = replace(mounted, size_assumed=drawn and fields.size_px is None)
     zones = {
-        name: Zone(np.array(zone.corners_m), **zone.model_dump(exclude={"corners_m"}))
+        name: _zone(zone, given, cameras, f"{path}: zones.{shown(name)}")
         for name, zone in given.zones.items()
     }
     _check_zones(zones, f"{path}: zones")
     corners_m = [zone.corners_m for zone in zones.values()]
     # A zoomed camera may see a small zone and miss every sample of a large site.
-    areas, cameras = [_around(np.vstack(corners_m)), *map(_around, corners_m)], {}
-    for name, fields in given.cameras.items():
-        where = f"{path}: cameras.{shown(name)}"
-        cameras[name] = _camera(fields, where, root or path.parent)
-        check_placed(cameras[name].camera, areas, where)
+    areas = [_around(np.vstack(corners_m)), *map(_around, corners_m)]
+    for name, mounted in cameras.items():
+        check_placed(mounted.camera, areas, f"{path}: cameras.{shown(name)}")
     if len({isinstance(camera.source, Path) for camera in cameras.values()}) > 1:
         raise InputError(f"{path}: cameras: either all sources are recordings, or all are live.")
     interval_s = given.interval_s or Site.interval_s

@@ -3,16 +3,17 @@
 from typing import Annotated, Any, Literal, get_args
 
 import shapely
-from pydantic import BeforeValidator, WithJsonSchema
+from pydantic import BeforeValidator, Field, WithJsonSchema, model_validator
 
 from crowdtool.geometry.camera_file import CameraEntry
-from crowdtool.io.schemas import Name, Schema, between, choice, named, refuse_decimal_commas
+from crowdtool.geometry.polygons import MAX_CORNERS, polygon_px
+from crowdtool.io.schemas import Name, Schema, between, choice, listed, named, refuse_decimal_commas
 from crowdtool.io.settings import number
 from crowdtool.monitoring.alarm_settings import MAX_RECEIVERS, ReceiverFields, Retention
 from crowdtool.monitoring.alarms import HOLD_S
 from crowdtool.monitoring.picture_settings import PictureSettings
 
-MAX_CAMERAS, MAX_ZONES, MAX_CORNERS = 64, 200, 1000
+MAX_CAMERAS, MAX_ZONES = 64, 200
 Use = Literal["walkway", "stairs", "queue"]
 
 
@@ -35,17 +36,32 @@ def _corners(node: Any) -> list[list[float]]:
 
 
 _Polygon = Annotated[list[list[float]], BeforeValidator(_corners)]
+_PixelPolygon = Annotated[
+    list[list[float]], BeforeValidator(lambda node: polygon_px(node, "").tolist())
+]
 _Hold = Annotated[float, between(0, 600)]
 
 
 class ZoneFields(Schema):
-    corners_m: _Polygon
+    corners_m: _Polygon | None = None
+    camera: Name | None = None
+    corners_px: _PixelPolygon | None = None
+    level_m: Annotated[float, between(-1e4, 1e4, thousands=True)] | None = None
     use: Annotated[Use, choice(get_args(Use))]
     max_people_per_m2: Annotated[float, between(0.01, 8)]
     max_kn_per_m2: Annotated[float, between(0.01, 20)] | None = None
     max_patch_people_per_m2: Annotated[float, between(0.01, 10)] | None = None
     max_people: Annotated[float, between(1, 320_000, thousands=True)] | None = None
     hold_s: _Hold | None = None
+
+    @model_validator(mode="after")
+    def _one_outline(self) -> ZoneFields:
+        in_pixels = self.camera, self.corners_px
+        if self.corners_m is None and None in in_pixels:
+            raise ValueError("add the field 'corners_m', or both 'camera' and 'corners_px'.")
+        if self.corners_m is not None and (any(in_pixels) or self.level_m is not None):
+            raise ValueError("'corners_m' does not go with 'camera', 'corners_px' or 'level_m'.")
+        return self
 
 
 class CameraFields(Schema):
@@ -54,6 +70,8 @@ class CameraFields(Schema):
     fps: Annotated[float, between(1e-4, 1e6)] | None = None
     reference: Name | None = None
     blind_m: list[_Polygon] = []  # noqa: RUF012
+    blind_px: list[_PixelPolygon] = []  # noqa: RUF012
+    size_px: Annotated[list[Annotated[int, Field(ge=1)]], listed(2)] | None = None
     certificate: Name | None = None
 
 

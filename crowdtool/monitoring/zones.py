@@ -7,28 +7,17 @@ import numpy as np
 import shapely
 
 from crowdtool.geometry import Grid
+from crowdtool.geometry.uncertainty import Z_90
 from crowdtool.monitoring.floor import Maps
 from crowdtool.monitoring.site import USES, Zone, within
 from crowdtool.readout import TYPICAL_L, half_width
+from crowdtool.readout.intervals import Estimate
 
 KN_PER_KG = 9.80665e-3
 PATCH_M = 2.0
 _PATCH_MARGIN = 0.35
 LEAST_SEEN = 0.95  # of a zone; with less, its reading is unknown
 _MASS_SPREAD = 0.27  # one person's deviation from the mean mass, as a share of it
-_Z_90 = 1.645
-
-
-@dataclass(frozen=True)
-class Estimate:
-    """With an interval meant to hold the truth 9 times in 10."""
-
-    value: float
-    low: float
-    high: float
-
-    def times(self, factor: float) -> Estimate:
-        return Estimate(self.value * factor, self.low * factor, self.high * factor)
 
 
 @dataclass(frozen=True)
@@ -105,7 +94,7 @@ class ZoneCells:
         more_kg = TYPICAL_L * half_width(maps.margins[1], uncertainty[1].sum())
         more_kg += at_risk.sum() * kg.sum() / (people.sum() + 1e-9)
         if mean_mass_kg is not None:
-            more_kg = mean_mass_kg * np.hypot(more, _Z_90 * _MASS_SPREAD * np.sqrt(people.sum()))
+            more_kg = mean_mass_kg * np.hypot(more, Z_90 * _MASS_SPREAD * np.sqrt(people.sum()))
         patches, patches_kg = (self._per_patch_m2(self._in_patches(x)) for x in (people, kg))
         row, col = np.unravel_index(patches.argmax(), patches.shape)
         patch, patch_kg = float(patches[row, col]), float(patches_kg.max())

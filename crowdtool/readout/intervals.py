@@ -1,8 +1,36 @@
 """From the uncertainty that Gauge predicts for each cell to an interval around a total."""
 
+import math
+from dataclasses import dataclass
 from typing import Any
 
+from crowdtool.geometry.uncertainty import Z_90
+
 TYPICAL_L = 70.0  # a typical person: the unit in which volume and its uncertainty are learnt
+
+
+@dataclass(frozen=True)
+class Estimate:
+    """With an interval meant to hold the truth 9 times in 10."""
+
+    value: float
+    low: float
+    high: float
+
+    def times(self, factor: float) -> Estimate:
+        return Estimate(self.value * factor, self.low * factor, self.high * factor)
+
+    def widened(self, log_spread: float) -> Estimate:
+        """By an independent error of scale, whose logarithm has that standard deviation."""
+        if not log_spread:
+            return self
+        reach = Z_90 * log_spread
+        if min(self.value, self.high) <= 0:
+            return Estimate(self.value, self.low, self.high * math.exp(reach))
+        under = math.log(self.value / self.low) if self.low > 0 else math.inf
+        low = self.value * math.exp(-math.hypot(under, reach))
+        high = self.value * math.exp(math.hypot(math.log(self.high / self.value), reach))
+        return Estimate(self.value, low, high)
 
 
 def spread(uncertainty: Any) -> Any:

@@ -1,11 +1,17 @@
 """Maps, points and totals drawn over an image."""
 
+from collections.abc import Sequence
+from itertools import cycle
+
 import cv2
 import numpy as np
 
-from crowdtool.structures import CrowdSample
+from crowdtool.geometry.polygons import inside_any
+from crowdtool.structures import CrowdSample, Prediction
 
 TRUE, PREDICTED = (40, 255, 90), (255, 255, 255)
+_ZONE_COLOURS = (0, 230, 255), (130, 255, 60), (255, 130, 255), (255, 225, 60)
+_DARK = 24, 24, 24
 
 
 def draw_heat(image: np.ndarray, density: np.ndarray, cell_px: float) -> np.ndarray:
@@ -25,6 +31,39 @@ def draw_points(
     radius = round(16 * max(1.0, image.shape[1] / 900) * (3.5 if ring else 1.5))
     for x, y in np.rint((points_px - 0.5) * 16).astype(int).tolist():
         cv2.circle(image, (x, y), radius, colour, 1 if ring else -1, cv2.LINE_AA, shift=4)
+
+
+def _draw_label(
+    image: np.ndarray, text: str, at_px: np.ndarray, colour: tuple[int, int, int]
+) -> None:
+    """With its top left corner there, or as near as keeps it in the image."""
+    size, font = max(0.4, image.shape[1] / 1800), cv2.FONT_HERSHEY_SIMPLEX
+    (width, height), below = cv2.getTextSize(text, font, size, 1)
+    extent = np.array([width + 4, height + below + 4])
+    left, top = np.minimum(at_px, image.shape[1::-1] - extent).clip(0).astype(int).tolist()
+    image[top : top + extent[1], left : left + extent[0]] = _DARK
+    cv2.putText(image, text, (left + 2, top + height + 2), font, size, colour, 1, cv2.LINE_AA)
+
+
+def draw_regions(
+    image: np.ndarray,
+    found: Prediction,
+    zones: Sequence[tuple[str, np.ndarray]],
+    ignore_px: Sequence[np.ndarray],
+) -> None:
+    """Dim what is ignored. Outline each labelled zone, and ring the feet that stand in it."""
+    thickness = max(1, round(image.shape[1] / 600))
+    for corners_px in ignore_px:
+        dimmed = cv2.fillPoly(image.copy(), [corners_px.round().astype(np.int32)], _DARK)
+        cv2.addWeighted(image, 0.35, dimmed, 0.65, 0, image)
+    for (_, corners_px), colour in zip(zones, cycle(_ZONE_COLOURS)):
+        assert found.bodies is not None
+        edge = [corners_px.round().astype(np.int32)]
+        cv2.polylines(image, edge, True, colour, thickness, cv2.LINE_AA)
+        feet_px = found.bodies.foot_px
+        draw_points(image, feet_px[inside_any([corners_px], feet_px)], colour, ring=True)
+    for (label, corners_px), colour in zip(zones, cycle(_ZONE_COLOURS)):
+        _draw_label(image, label[-80:], corners_px[corners_px.sum(1).argmin()], colour)
 
 
 def with_caption(image: np.ndarray, text: str) -> np.ndarray:
