@@ -11,6 +11,7 @@ from PIL import Image
 from scipy.io import savemat
 from toy_runs import report, toy_config
 
+from crowdtool.apis.inferencer import CrowdInferencer
 from crowdtool.cli import main
 from crowdtool.datasets import Mall, MultiviewX, RigViews, ShanghaiTech, Wildtrack
 from crowdtool.engine.checkpoints import read_checkpoint
@@ -19,6 +20,7 @@ from crowdtool.engine.config_files import packaged_configs
 from crowdtool.errors import InputError
 from crowdtool.evaluation import mvdet
 from crowdtool.evaluation.submission import Submission
+from crowdtool.structures import Prediction
 
 UCF = """
 data = dict(_delete_=True, type="UCFCC50", fold=0)
@@ -200,3 +202,14 @@ def test_mvdet_positions_are_those_of_the_official_files(real_data, tmp_path):
     [at] = truth_as_submitted(mirrored, tmp_path).values()
     labelled = {person["positionID"] for person in json.loads(mirrored.frames[0].read_text())}
     assert set(at @ (1, 1000)) == labelled
+
+
+def test_predict_counts_mvdets_steps_from_the_corner_of_the_ground(
+    cli, own_rig, tmp_path, monkeypatch
+):
+    found = Prediction.of_points(np.array([[-1.0, 3.5]]), cell=0.1)
+    monkeypatch.setattr(CrowdInferencer, "_predict", lambda *_: found)
+    text = (own_rig / "rig.yaml").read_text().replace("[0, 6], y_m: [0, 5]", "[-2, 6], y_m: [1, 5]")
+    (own_rig / "test/rig.yaml").write_text(text)
+    cli("predict", own_rig / "test", "--format", "mvdet", "--out", tmp_path / "out")
+    assert (tmp_path / "out/submission.txt").read_text() == "1 40 100\n2 40 100\n3 40 100\n"
