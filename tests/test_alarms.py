@@ -52,6 +52,16 @@ def test_losing_sight_ends_nothing_and_the_part_that_is_seen_can_alarm():
     assert Alarm(4.0).update(np.nan, np.nan, True, 0) == "unknown"
 
 
+@pytest.mark.parametrize(
+    "shares, state", [((0.8, 0.8), "unknown"), ((0.8, 0.7), "alarm"), ((0.9, 0.8), "alarm")]
+)
+def test_an_alarm_from_a_part_of_a_zone_ends_only_if_that_much_is_still_seen(shares, state):
+    alarm = Alarm(4.0, 0)
+    alarm.update(5, 6, False, 0, seen_share=0.8)
+    alarm.update(5, 6, False, 1, seen_share=shares[0])
+    assert [alarm.update(1, 2, False, s, seen_share=shares[1]) for s in (2, 8)] == ["alarm", state]
+
+
 def test_an_alarm_outlasts_a_crowd_that_thins_only_as_the_picture_worsens():
     def last_state(value, risk):
         alarm = Alarm(4.0, 0)

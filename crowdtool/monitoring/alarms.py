@@ -7,6 +7,7 @@ from crowdtool.monitoring.states import ALARM, OK, UNKNOWN, WARNING
 HOLD_S = 2.0
 RELEASE, CALM_S = 0.9, 5.0
 _WORSE_RISK, _CLEARED = 0.12, 0.25
+_LESS_SEEN = 0.005
 
 
 class Hold:
@@ -38,6 +39,25 @@ class Hold:
         return self.on
 
 
+class _Level(Hold):
+    """A hold on one figure, which ends only in a view as good as its best since it came on."""
+
+    def __init__(self, limit: float, hold_s: float) -> None:
+        super().__init__(hold_s)
+        self.limit = limit
+        self._least_risk, self._most_seen = math.inf, 1.0  # for one that a restart turns on
+
+    def follow(self, figure: float, known: bool, time_s: float, risk: float, seen: float) -> None:
+        if not self.on:
+            self._least_risk, self._most_seen = math.inf, seen
+        # Or a zone that is never wholly in view could not end an alarm, nor start the next.
+        in_view = known or seen > max(self._most_seen - _LESS_SEEN, 0)
+        release = _CLEARED if risk > self._least_risk + _WORSE_RISK else RELEASE
+        self.update(figure >= self.limit, in_view and figure < release * self.limit, time_s)
+        self._least_risk = min(self._least_risk, risk if in_view else math.inf)
+        self._most_seen = max(self._most_seen, 1.0 if known else seen)
+
+
 class Alarm:
     """One limit's state: a warning by the upper bound, and an alarm by the estimate.
 
@@ -48,23 +68,23 @@ class Alarm:
 
     def __init__(self, limit: float, hold_s: float = HOLD_S) -> None:
         self.limit, self.state = limit, UNKNOWN
-        self._least_risks = {WARNING: math.inf, ALARM: math.inf}  # since each came on
-        self.holds = {WARNING: Hold(hold_s), ALARM: Hold(hold_s)}
+        self.holds = {WARNING: _Level(limit, hold_s), ALARM: _Level(limit, hold_s)}
 
     def update(
-        self, value: float, high: float, known: bool, time_s: float, risk: float = 0.0
+        self,
+        value: float,
+        high: float,
+        known: bool,
+        time_s: float,
+        risk: float = 0.0,
+        seen_share: float = 0.0,
     ) -> str:
-        """If the zone is not `known`, the figures come from the part of it that is seen."""
+        """If the zone is not `known`, the figures come from the share of it that is seen."""
         known = known and not math.isnan(value + high)
-        for level, figure in ((ALARM, value), (WARNING, high)):
-            release = _CLEARED if risk > self._least_risks[level] + _WORSE_RISK else RELEASE
-            calm = known and figure < release * self.limit
-            self.holds[level].update(figure >= self.limit, calm, time_s)
         warning, alarm = self.holds[WARNING], self.holds[ALARM]
+        alarm.follow(value, known, time_s, risk, seen_share)
+        warning.follow(high, known, time_s, risk, seen_share)
         # A zone that comes into view at its limit was never seen to be safe, so it does not wait.
         warning.on |= alarm.on or (self.state == UNKNOWN and known and high >= self.limit)
-        for level, hold in self.holds.items():
-            least_risk = min(self._least_risks[level], risk if known else math.inf)
-            self._least_risks[level] = least_risk if hold.on else math.inf
         self.state = ALARM if alarm.on else WARNING if warning.on else OK if known else UNKNOWN
         return self.state
