@@ -1,12 +1,12 @@
 """The share of readings in each state, as zones fill past their limits and empty again.
 
-Usage: python benchmarks/alarms.py simulated [SITES [SEED]] | terrace FOLDER  [--cache FILE]
+Usage: python benchmarks/alarms.py simulated [SITES [SEED]] | terrace FOLDER  [--cache FOLDER]
 
 The rules were tried on the sites of seed 31, and the default, seed 41, tests them. Each site has
 two zones of 15 m², and one, two or three cameras. Its crowd grows from 30% of the limit to 130% in
 steps of 10%, and then shrinks again, with other people leaving than those who came last. The model
 reads each crowd once, and that measure stands for all the readings of its step. So the hold time
-cannot average an error away. `--cache` keeps the measures, for trying other rules.
+cannot average an error away. `--cache` keeps the measures, for trying other rules or adding sites.
 """
 
 import json
@@ -17,6 +17,7 @@ from pathlib import Path
 import numpy as np
 
 from crowdtool.datasets import Terrace
+from crowdtool.io.files import write_bytes
 from crowdtool.monitoring.feeds import Moment
 from crowdtool.monitoring.limits import ZoneLimits
 from crowdtool.monitoring.monitor import Monitor
@@ -101,9 +102,22 @@ def fill_and_empty(simulator, number):
     ]
 
 
-def simulated_zones(sites=12, seed=41):
+def cached(folder, name, read, *args):
+    """What `read` returns, which is kept under that name if there is a `folder`."""
+    if folder is None:
+        return read(*args)
+    if not (path := folder / f"{name}.json").exists():
+        write_bytes(path, json.dumps(read(*args), default=float).encode())
+    return json.loads(path.read_text())
+
+
+def simulated_zones(cache, sites=12, seed=41):
     simulator = Simulator(preset("rig_packed"), int(seed))
-    return [zone for number in range(int(sites)) for zone in fill_and_empty(simulator, number)]
+    return [
+        zone
+        for number in range(int(sites))
+        for zone in cached(cache, f"{seed}_{number}", fill_and_empty, simulator, number)
+    ]
 
 
 def measure_of(fields):
@@ -221,13 +235,7 @@ if __name__ == "__main__":
     parser.add_argument("values", nargs="*")
     parser.add_argument("--cache", type=Path)
     args = parser.parse_args()
-    read, score = (
-        (terrace_zones, terrace) if args.task == "terrace" else (simulated_zones, simulated)
-    )
-    if args.cache and args.cache.exists():
-        zones = json.loads(args.cache.read_text())
+    if args.task == "terrace":
+        terrace(cached(args.cache, "terrace", terrace_zones, *args.values))
     else:
-        zones = read(*args.values)
-        if args.cache:
-            args.cache.write_text(json.dumps(zones, default=float))
-    score(zones)
+        simulated(simulated_zones(args.cache, *args.values))
