@@ -14,9 +14,10 @@ from crowdtool.errors import InputError
 from crowdtool.geometry import Camera, FisheyeLens
 from crowdtool.geometry.calibration import read_tsai
 from crowdtool.geometry.camera_file import camera_from, described
-from crowdtool.geometry.fitting import HeightNeeded, fit_camera, to_level_m
+from crowdtool.geometry.fitting import HeightNeeded, fit_camera
 from crowdtool.geometry.lenses import OpenCVLens, TsaiLens
 from crowdtool.geometry.marks import read_points
+from crowdtool.geometry.uncertainty import on_level
 from crowdtool.io.settings import read_yaml
 
 SIZE = 720, 1280
@@ -139,7 +140,7 @@ def test_a_fitted_camera_puts_heads_over_their_feet_near_and_far(seed):
         fit = fit_camera(*given, height_m=eye_m[2])
     assert fit.left_out_m.mean() < 0.1
     heads_m = np.column_stack([rng.uniform(-1, 10, (60_000, 2)), np.full(60_000, 1.65)])
-    found_m = to_level_m(fit.camera, true.project(heads_m)[0], 1.65) - far_away
+    found_m = on_level(fit.camera, true.project(heads_m)[0], 1.65) - far_away
     found, expected = (
         np.histogram2d(*at[:, :2].T, [(0, 6), (0, 3, 6, 9)])[0][0] for at in (found_m, heads_m)
     )

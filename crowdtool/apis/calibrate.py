@@ -12,18 +12,12 @@ from PIL import Image
 from crowdtool.errors import InputError
 from crowdtool.geometry import Camera
 from crowdtool.geometry.calibration import Foreign, lens_unstated, read_foreign
-from crowdtool.geometry.camera_file import camera_from, described
-from crowdtool.geometry.fitting import (
-    Fit,
-    HeightNeeded,
-    LensNeeded,
-    ShapeNeeded,
-    fit_camera,
-    to_level_m,
-)
+from crowdtool.geometry.camera_file import camera_from
+from crowdtool.geometry.fitting import Fit, HeightNeeded, LensNeeded, ShapeNeeded, fit_camera
 from crowdtool.geometry.foreign import WHAT, is_storage
 from crowdtool.geometry.marks import read_points
 from crowdtool.geometry.rig import LOWEST_M
+from crowdtool.geometry.uncertainty import on_level
 from crowdtool.io.files import read_text, replacing, write_text
 from crowdtool.io.images import read_image, write_jpeg
 from crowdtool.io.settings import read_yaml
@@ -103,7 +97,8 @@ def _relative(path: Path, out: Path) -> str:
     return Path(os.path.relpath(path.resolve(), out.resolve().parent)).as_posix()
 
 
-def _write(out: Path, fields: dict[str, Any], still: Still, check: np.ndarray) -> None:
+def write_camera(out: Path, fields: dict[str, Any], still: Still, check: np.ndarray) -> None:
+    """Write a camera file of those fields, with the `check` picture beside it."""
     write_jpeg(out.with_suffix(".check.jpg"), check)
     fields = {**fields, "upright": True, "reference": _relative(still.kept(out), out)}
     write_text(
@@ -146,8 +141,7 @@ def calibrate(
             raise lens_unstated(intrinsics, _SAY_LENS) from None
         raise type(error)(f"{points}: {error}{_REMEDIES.get(type(error), '')}") from None
     _check_height(fit.camera, points, points_m[:, 2].min())
-    fields = described(fit.camera) | {"error_m": round(min(float(fit.left_out_m.mean()), 1e6), 3)}
-    _write(out, fields, still, draw_check(still.image, fit.camera, points_m, pixels))
+    write_camera(out, fit.fields(), still, draw_check(still.image, fit.camera, points_m, pixels))
     return fit
 
 
@@ -177,6 +171,8 @@ def import_calibration(
     fields[kind] = names if kind == "opencv" else names[0]
     # Around where the lower part of the picture meets the floor.
     lower_px = np.array([(0.1, 0.55), (0.9, 0.55), (0.5, 0.98)]) * camera.size[::-1]
-    around_m = camera.centre_m + (to_level_m(camera, lower_px, 0.0) - camera.centre_m).clip(-40, 40)
-    _write(out, fields, still, draw_check(still.image, camera, around_m * (1, 1, 0), lower_px[:0]))
+    offsets_m = on_level(camera, lower_px) - camera.centre_m
+    offsets_m = np.where(np.isnan(offsets_m), 40 * camera.rays(lower_px), offsets_m).clip(-40, 40)
+    around_m = (camera.centre_m + offsets_m) * (1, 1, 0)
+    write_camera(out, fields, still, draw_check(still.image, camera, around_m, lower_px[:0]))
     return camera

@@ -3,21 +3,22 @@
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
-import cv2
 import numpy as np
-from scipy.optimize import least_squares
-from scipy.spatial.transform import Rotation
+from scipy.special import fdtrc
 
 from crowdtool.errors import InputError
 from crowdtool.geometry.camera import Camera
-from crowdtool.geometry.lenses import FisheyeLens, OpenCVLens
+from crowdtool.geometry.camera_file import described
+from crowdtool.geometry.lenses import FisheyeLens
+from crowdtool.geometry.resection import Problem, Solved
+from crowdtool.geometry.uncertainty import on_level
 
 MAX_POINTS = 200
-CLICK_PX, TAPE_M = 1.0, 0.03  # how exactly a point is clicked, at least, and a height measured
-USUAL_K1 = {OpenCVLens: 0.15, FisheyeLens: 0.05}  # the spread of lenses' first term of distortion
-FOCAL_DOUBT = 0.04  # above this share, the focal length is ill-determined
+FOCAL_DOUBT = 0.04  # above this share, even exact marks leave the focal length ill-determined
 DECISIVE = 9.0  # in chi-squared: one camera fits better than another by three standard deviations
 APART_M, HEAD_M = 0.15, 1.7  # two cameras differ if they put a head this far apart on the floor
+ROUGHEST_M, ROUGHEST_SHARE = 1.0, 0.3  # of marks; the share is of their distance from their middle
+_FALSE_BLAME = 0.005  # the chance that one of equally rough marks is taken for a blunder
 SHAPES = {"4:3": 4 / 3, "16:9": 16 / 9}
 # Widths and heights of television and of recorders' modes, whose pixels are seldom square.
 _SQUEEZED = {
@@ -40,15 +41,14 @@ class ShapeNeeded(InputError):
 
 
 class Fit(NamedTuple):
-    camera: Camera
+    camera: Camera  # with its covariance
     misses_px: np.ndarray  # (N,) of each point, under that camera
     left_out_m: np.ndarray  # (N,) on the floor, under a camera fitted without that point
+    marks_error_m: float  # the standard deviation of each of the marks' coordinates, as estimated
 
-
-def to_level_m(camera: Camera, pixels: np.ndarray, levels_m: np.ndarray | float) -> np.ndarray:
-    """(N, 3) where the rays through (N, 2) pixels come down to those levels."""
-    rays = np.column_stack([camera.ideal(pixels), np.ones(len(pixels))]) @ camera.rotation
-    return camera.centre_m + rays * ((levels_m - camera.centre_m[2]) / rays[:, 2])[:, None]
+    def fields(self) -> dict[str, Any]:
+        """Those of its camera file."""
+        return described(self.camera) | {"error_m": round(float(self.left_out_m.mean()), 3)}
 
 
 def _thinness(points: np.ndarray) -> float:
@@ -79,123 +79,41 @@ def _check_layout(pixels: np.ndarray, points_m: np.ndarray, size: tuple[int, int
         )
 
 
-class _Problem(NamedTuple):
-    """The unknowns are rotation, centre, and then log zoom and k1 where they are free."""
-
-    pixels: np.ndarray
-    points_m: np.ndarray
-    height_m: float | None
-    base: Camera
-    free_zoom: bool = False
-    free_k1: bool = False
-
-    @property
-    def kind(self) -> Any:
-        return FisheyeLens if isinstance(self.base.lens, FisheyeLens) else OpenCVLens
-
-    def camera(self, x: np.ndarray) -> Camera:
-        rotation = Rotation.from_rotvec(x[:3]).as_matrix()
-        zoom = np.exp(x[6]) if self.free_zoom else 1.0
-        lens = self.kind(float(x[-1])) if self.free_k1 else self.base.lens
-        intrinsics = self.base.intrinsics * (zoom, zoom, 1)
-        return Camera(self.base.size, intrinsics, rotation, -rotation @ x[3:6], lens)
-
-    def residuals(self, x: np.ndarray) -> np.ndarray:
-        camera = self.camera(x)
-        local = self.points_m @ camera.rotation.T + camera.translation_m
-        ideal, lens = local[:, :2] / np.maximum(local[:, 2:], 1e-3), camera.lens
-        if lens is not None:
-            ideal = lens.bend(ideal) if hasattr(lens, "bend") else lens.distort(ideal)[0]
-        found = ideal @ camera.intrinsics[:2, :2].T + camera.intrinsics[:2, 2]
-        misses = (found - self.pixels).ravel()
-        if self.free_k1:  # marks that span little of the picture say little about the lens
-            misses = np.append(misses, x[-1] * CLICK_PX / USUAL_K1[self.kind])
-        if self.height_m is None:
-            return misses
-        return np.append(misses, (x[5] - self.height_m) * CLICK_PX / TAPE_M)
-
-    def solve(self, start: np.ndarray) -> Any:
-        high = np.r_[[np.inf] * 6, [2.5] * self.free_zoom, [0.5] * self.free_k1]
-        return least_squares(self.residuals, start, bounds=(-high, high), max_nfev=100)
-
-    def start(self, log_zoom: float) -> np.ndarray:
-        free = np.r_[[log_zoom] * self.free_zoom, [0.0] * self.free_k1]
-        # A fisheye of the wrong focal length may send a point off to infinity.
-        ideal = self.camera(np.r_[np.zeros(6), free]).ideal(self.pixels).clip(-20, 20)
-        try:
-            _, rvec, tvec = cv2.solvePnP(
-                self.points_m,
-                np.ascontiguousarray(ideal),
-                np.eye(3),
-                None,
-                flags=cv2.SOLVEPNP_SQPNP,
-            )  # type: ignore[call-overload]
-        except cv2.error:
-            raise InputError("the points lie too close together in the picture.") from None
-        centre_m = -Rotation.from_rotvec(rvec.ravel()).inv().apply(tvec.ravel())
-        return np.r_[rvec.ravel(), centre_m, free]
-
-    def best(self) -> _Solved:
-        starts = map(self.start, (-1.0, -0.3, 0.4, 1.1) if self.free_zoom else (0.0,))
-        result = min(map(self.solve, starts), key=lambda result: result.cost)
-        return _Solved(self, result, self.camera(result.x), 2 * result.cost)
-
-    def left_out_m(self, solution: np.ndarray) -> np.ndarray:
-        errors_m = []
-        for i, (pixel, point_m) in enumerate(zip(self.pixels, self.points_m)):
-            rest = self._replace(
-                pixels=np.delete(self.pixels, i, 0), points_m=np.delete(self.points_m, i, 0)
-            )
-            camera = rest.camera(rest.solve(solution).x)
-            errors_m.append(np.linalg.norm(to_level_m(camera, pixel[None], point_m[2]) - point_m))
-        return np.array(errors_m)
-
-
-class _Solved(NamedTuple):
-    problem: _Problem
-    result: Any
-    camera: Camera
-    squares: float  # the sum of the squared residuals
-
-    @property
-    def noise_px(self) -> float:
-        spare = len(self.result.fun) - len(self.result.x)
-        return max(CLICK_PX, (self.squares / spare) ** 0.5)
-
-    @property
-    def misses_px(self) -> np.ndarray:
-        return np.hypot(*self.result.fun[: self.problem.pixels.size].reshape(-1, 2).T)
-
-    @property
-    def focal_doubt(self) -> float:
-        normal = self.result.jac.T @ self.result.jac + 1e-9 * np.eye(len(self.result.x))
-        return self.noise_px * np.linalg.inv(normal)[6, 6] ** 0.5 if self.problem.free_zoom else 0
-
-    def beats(self, other: _Solved) -> bool:
-        return other.squares - self.squares > DECISIVE * self.noise_px**2
-
-    def agrees_with(self, other: _Solved) -> bool:
-        """On where people stand who are seen above the marks."""
-        heads_m = self.problem.points_m + np.array([0, 0, HEAD_M])
-        found_m = to_level_m(other.camera, self.camera.project(heads_m)[0], heads_m[:, 2])
-        return bool(np.linalg.norm(found_m - heads_m, axis=1).mean() < APART_M)
-
-
-def _best(solved: Sequence[_Solved]) -> _Solved:
+def _best(solved: Sequence[Solved]) -> Solved:
     return min(solved, key=lambda one: one.squares)
 
 
-def _lenses_of_best_shape(by_shape: dict[str, list[_Solved]], squeezed: bool) -> list[_Solved]:
+def _alike(solved: Sequence[Solved]) -> list[Solved]:
+    """With the marks as rough as the best of them finds, so that they can be compared."""
+    rough_m = _best(solved).reweighted().problem.rough_m
+    return [one.with_roughness(rough_m) for one in solved]
+
+
+def _beats(one: Solved, other: Solved) -> bool:
+    return other.squares - one.squares > DECISIVE
+
+
+def _agree(one: Solved, other: Solved) -> bool:
+    """On where people stand who are seen above the marks, as far as those are known."""
+    heads_m = one.problem.points_m + np.array([0, 0, HEAD_M])
+    found_m = on_level(other.camera, one.camera.project(heads_m)[0], heads_m[:, 2])
+    apart_m = np.linalg.norm(found_m - heads_m, axis=1).mean()
+    return bool(apart_m < APART_M + 3 * one.problem.rough_m)
+
+
+def _lenses_of_best_shape(by_shape: dict[str, list[Solved]], squeezed: bool) -> list[Solved]:
     """The first shape is the picture's own. A level camera's floor alone fits any shape."""
-    own, *_ = best = {name: _best(solved) for name, solved in by_shape.items()}
+    best = {name: _best(solved) for name, solved in by_shape.items()}
+    sharp = any(one.squares < 3**2 * one.problem.spare for one in best.values())  # within 3 pixels
+    own, *_ = best = dict(zip(best, _alike([*best.values()])))
     winner = min(best, key=lambda name: best[name].squares)
     if squeezed:
-        if all(best[winner].beats(best[name]) for name in best if name != winner):
+        if all(_beats(best[winner], best[name]) for name in best if name != winner):
             return by_shape[winner]
         raise ShapeNeeded(
             f"pictures of {own} are often squeezed, and these points do not show by how much"
         )
-    if best[winner].beats(best[own]) and best[winner].noise_px < 3 * CLICK_PX:
+    if sharp and _beats(best[winner], best[own]):
         raise ShapeNeeded(
             f"these measures fit a picture that was squeezed from {winner} to {own}, and not one "
             "with square pixels. Check the positions, and the height if you gave one"
@@ -216,20 +134,20 @@ def _unknown_optics(
     focal_px: float | None,
     lens: str | None,
     aspect: float | None,
-) -> list[_Solved]:
+) -> list[Solved]:
     """The best camera with each kind of lens, the plain one first."""
     kinds, free = (
         [lens == "fisheye"] if lens else [False, True],
         (not focal_px, len(given[0]) >= 10),
     )
 
-    def solved(aspect: float) -> list[_Solved]:
+    def solved(aspect: float) -> list[Solved]:
         guesses = (_guess(size, aspect, focal_px or size[1], fisheye) for fisheye in kinds)
-        return [_Problem(*given, guess, *free).best() for guess in guesses]
+        return [Problem(*given, guess, *free).best() for guess in guesses]
 
     own = solved(aspect or size[1] / size[0])
     squeezed = size[::-1] in _SQUEEZED
-    if aspect or not (squeezed or _best(own).squares > DECISIVE * CLICK_PX**2):
+    if aspect or not (squeezed or _best(own).squares > DECISIVE):
         return own
     others = {n: solved(a) for n, a in SHAPES.items() if abs(a * size[0] / size[1] - 1) > 0.02}
     return _lenses_of_best_shape({f"{size[1]} x {size[0]}": own} | others, squeezed)
@@ -245,7 +163,7 @@ def fit_camera(
     lens: str | None = None,
     aspect: float | None = None,
 ) -> Fit:
-    """From (N, 2) pixels and (N, 3) positions.
+    """From (N, 2) pixels and (N, 3) positions, which may be as rough as a map's.
 
     Args:
         known: lends its intrinsics and lens. Of two, the points must show which is right.
@@ -263,37 +181,86 @@ def fit_camera(
     _check_layout(pixels, points_m, size)
     middle_m = np.append(points_m[:, :2].mean(0), 0)  # map coordinates would cost precision
     given = pixels, points_m - middle_m, height_m
-    lenses = [_Problem(*given, camera).best() for camera in known]
-    lenses = lenses or _unknown_optics(given, size, focal_px, lens, aspect)
+    in_pixels = [Problem(*given, camera, known_lens=True).best() for camera in known]
+    in_pixels = in_pixels or _unknown_optics(given, size, focal_px, lens, aspect)
+    lenses = _alike(in_pixels)
     first, last = lenses[0], lenses[-1]
-    chosen = last if last.beats(first) else first
-    _check_fit(chosen.camera, chosen.misses_px, height_m)
-    tied = chosen is not last and not first.beats(last)
-    doubtful = tied and not first.agrees_with(last)
-    if height_m is None and not known and (doubtful or not chosen.focal_doubt < FOCAL_DOUBT):
+    chosen = (last if _beats(last, first) else first).reweighted()
+    others = [chosen.problem.without(i).solve(chosen.x) for i in range(len(pixels))]
+    _check_fit(_best(in_pixels), chosen, others)
+    tied = len(lenses) > 1 and not (_beats(first, last) or _beats(last, first))
+    doubtful = tied and not _agree(first, last)
+    if_exact = chosen._replace(problem=chosen.problem._replace(rough_m=0.0))
+    if height_m is None and not known and (doubtful or not if_exact.focal_doubt < FOCAL_DOUBT):
         raise HeightNeeded(
             "these points do not settle the focal length. "
             "Measure how high the camera is above z = 0"
         )
     if doubtful or (tied and known):
         raise LensNeeded("these points fit a fisheye as well as a plain lens")
-    camera = chosen.camera.in_world(np.eye(3), -middle_m)
-    return Fit(camera, chosen.misses_px, chosen.problem.left_out_m(chosen.result.x))
+    left_out_m = [_off_m(other, chosen.problem, i) for i, other in enumerate(others)]
+    camera = chosen.uncertain_camera().in_world(np.eye(3), -middle_m)
+    return Fit(camera, chosen.misses_px, np.array(left_out_m), chosen.problem.rough_m)
 
 
-def _check_fit(camera: Camera, misses_px: np.ndarray, height_m: float | None) -> None:
-    worst = int(misses_px.argmax())
-    if height_m is not None and abs(camera.centre_m[2] - height_m) > 0.1 + 0.05 * height_m:
+def _off_m(solved: Solved, problem: Problem, mark: int) -> float:
+    """How far from its place a camera sees one mark. Above the horizon counts as a kilometre."""
+    point_m = problem.points_m[mark]
+    found_m = on_level(solved.camera, problem.pixels[[mark]], point_m[2])
+    return float(np.fmin(np.linalg.norm(found_m - point_m), 1e3))
+
+
+def _stands_out(whole: Solved, rest: Solved, suspects: int) -> bool:
+    """Whether what `rest` leaves out misses by far more than all that it keeps, by an F-test."""
+    left_out, spare = whole.problem.spare - rest.problem.spare, rest.problem.spare
+    added = whole.with_roughness(rest.problem.rough_m).squares - rest.squares
+    return bool(fdtrc(left_out, spare, max(added, 0) / left_out) < _FALSE_BLAME / suspects)
+
+
+def _check_height(solved: Solved, coarse: bool) -> None:
+    if (height_m := solved.problem.height_m) is None:
+        return
+    free = solved.problem._replace(height_m=None).solve(solved.x).reweighted()
+    slack_m = 0.1 + 0.05 * height_m
+    pulled = abs(solved.x[5] - height_m) > slack_m
+    if pulled or (coarse and abs(free.x[5] - height_m) > slack_m and _stands_out(solved, free, 1)):
         raise InputError(
-            f"the points put the camera {camera.centre_m[2]:.1f} m high, not {height_m:g}. Check "
-            "that both are in metres."
+            f"the points put the camera {free.x[5]:.1f} m high, not {height_m:g}. Check that both "
+            "are in metres."
         )
-    if misses_px[worst] > 0.012 * np.hypot(*camera.size):
+
+
+def _check_marks(solved: Solved, others: Sequence[Solved], coarse: bool) -> None:
+    """Marks that are all somewhat off are rough. One that is far more off is a blunder."""
+    problem = solved.problem
+    worst = int(np.argmin([other.squares for other in others]))
+    reach_m = (problem.points_m[:, :2].var(0).sum()) ** 0.5
+    faulty = coarse and problem.rough_m > min(ROUGHEST_M, ROUGHEST_SHARE * reach_m)
+    hint = "A very wide lens needs ten points or more."
+    if others[worst].problem.spare < 3:
+        faulty, hint = coarse, "Rough positions need six points or more."
+    else:
+        rest = others[worst].reweighted()
+        grave = coarse or _off_m(rest, problem, worst) > ROUGHEST_M
+        if grave and _stands_out(solved, rest, len(others)):
+            raise InputError(
+                f"point {worst + 1} disagrees with the others, which put it "
+                f"{_off_m(rest, problem, worst):.1f} m from its stated place. Check it. {hint}"
+            )
+    if faulty:
         raise InputError(
-            f"no camera fits these points{' at that height' if height_m else ''}: point "
-            f"{worst + 1} is {misses_px[worst]:.0f} pixels off. Check it, and that x and y "
-            "are not swapped. A very wide lens needs ten points or more."
+            f"no camera fits these points{' at that height' if problem.height_m else ''}: they are "
+            f"about {problem.rough_m:.1f} m off, and point {worst + 1} most. Check it, and that x "
+            f"and y are not swapped. {hint}"
         )
+
+
+def _check_fit(in_pixels: Solved, solved: Solved, others: Sequence[Solved]) -> None:
+    """`in_pixels` takes the marks as exact, and each of `others` is fitted without one of them."""
+    camera = solved.camera
+    coarse = bool(in_pixels.misses_px.max() > 0.012 * np.hypot(*camera.size))
+    _check_height(solved, coarse)
+    _check_marks(solved, others, coarse)
     if camera.pitch_deg > -70 and -camera.rotation[1, 2] < abs(camera.rotation[0, 2]):
         raise InputError(
             "people would not stand upright in this picture. Check that x_px and y_px are not "
