@@ -19,6 +19,7 @@ from crowdtool.io.settings import MAX_YAML_BYTES, existing, read_yaml, shown
 from crowdtool.io.streams import source_of
 from crowdtool.monitoring.alarm_settings import ReceiverFields, Retention
 from crowdtool.monitoring.alarms import HOLD_S
+from crowdtool.monitoring.correction_file import correction_path
 from crowdtool.monitoring.drawn import cast_zone, in_calibration, seen_area_spread
 from crowdtool.monitoring.picture_settings import PictureSettings
 from crowdtool.monitoring.site_file import CameraFields, SiteFile, ZoneFields
@@ -103,6 +104,7 @@ class Site:
     receivers: dict[str, ReceiverFields] = field(default_factory=dict)
     retention: Retention = field(default_factory=Retention)
     start_s: float | None = None  # when a recording's first frame was taken, since 1970
+    correction: Path | None = None  # the file that `crowdtool validate` stored for it
 
     @property
     def live(self) -> bool:
@@ -130,7 +132,7 @@ def _around(corners_m: np.ndarray) -> Grid:
     return Grid(tuple((high - low)[::-1]), CELL_M, tuple(low), "m", float(corners_m[:, 2].min()))
 
 
-def _certificate(name: str, where: str, folder: Path) -> Path | Literal["any"]:
+def certificate_of(name: str, where: str, folder: Path) -> Path | Literal["any"]:
     if name.lower() == "any":
         return "any"
     path = existing(name, where, folder)
@@ -145,7 +147,7 @@ def _drawn(corners_px: Any, given: CameraFields, camera: Camera, where: str) -> 
     return in_calibration(np.array(corners_px), (width, height), camera, where)
 
 
-def _camera(given: CameraFields, where: str, folder: Path) -> SiteCamera:
+def mounted_from(given: CameraFields, where: str, folder: Path) -> SiteCamera:
     calibration, at, beside = resolved(given.calibration, f"{where}.calibration", folder)
     reference = None
     if given.reference:
@@ -165,7 +167,7 @@ def _camera(given: CameraFields, where: str, folder: Path) -> SiteCamera:
         given.fps,
         reference,
         tuple(map(np.array, given.blind_m)),
-        _certificate(trusted, f"{where}.certificate", folder) if trusted else None,
+        certificate_of(trusted, f"{where}.certificate", folder) if trusted else None,
         calibration.error_m,
         tuple(_drawn(own, given, camera, f"{where}.blind_px") for own in given.blind_px),
     )
@@ -224,7 +226,7 @@ def read_site(path: Path, root: Path | None = None) -> Site:
     given = read_site_file(path)
     cameras, drawn_in = {}, {zone.camera for zone in given.zones.values()}
     for name, fields in given.cameras.items():
-        mounted = _camera(fields, f"{path}: cameras.{shown(name)}", root or path.parent)
+        mounted = mounted_from(fields, f"{path}: cameras.{shown(name)}", root or path.parent)
         drawn = name in drawn_in or bool(fields.blind_px)
         cameras[name] = replace(mounted, size_assumed=drawn and fields.size_px is None)
     zones = {
@@ -242,4 +244,5 @@ def read_site(path: Path, root: Path | None = None) -> Site:
     interval_s = given.interval_s or Site.interval_s
     passed_on = "name", "mean_mass_kg", "pictures", "hold_s", "receivers", "retention"
     settings = {name: getattr(given, name) for name in passed_on}
+    settings["correction"] = stored if (stored := correction_path(path)).exists() else None
     return Site(cameras=cameras, zones=zones, interval_s=interval_s, **settings)

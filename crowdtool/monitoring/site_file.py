@@ -75,6 +75,14 @@ class CameraFields(Schema):
     certificate: Name | None = None
 
 
+class PlanFields(Schema):
+    """An image of the floor for `crowdtool setup`, and where its upper corners lie."""
+
+    image: Name
+    top_left_m: Annotated[list[float], listed(2)]
+    top_right_m: Annotated[list[float], listed(2)]
+
+
 class SiteFile(Schema):
     """Cameras, the zones that they watch, and the zones' limits."""
 
@@ -87,3 +95,4 @@ class SiteFile(Schema):
     receivers: Annotated[dict[str, ReceiverFields], named(MAX_RECEIVERS, "receivers")] = {}  # noqa: RUF012
     retention: Retention = Retention()
     pictures: PictureSettings = PictureSettings()
+    plan: PlanFields | None = None

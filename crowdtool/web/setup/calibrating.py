@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -10,6 +11,7 @@ import numpy as np
 from PIL import Image
 from scipy.spatial.transform import Rotation
 
+from crowdtool.apis import auto_calibrate
 from crowdtool.errors import InputError
 from crowdtool.geometry import Camera
 from crowdtool.geometry.camera_file import described
@@ -35,25 +37,27 @@ _REMEDIES = {
 class Search:
     """The model's search for people, which the page follows and may stop."""
 
-    find_camera: Callable[..., Any]  # as `apis.auto_calibrate` has it
-    done: tuple[int, int | None] | None = None  # pictures, of how many
+    device: str
+    done: float | None = None  # the share of it, while one runs
     stopped: bool = False
 
-    def _progress(self, done: int, total: int | None) -> None:
+    def _progress(self, done: int, total: int) -> None:
         if self.stopped:
             raise InputError("The search was stopped.")
-        self.done = done, total
+        self.done = done / total
 
-    def __call__(self, scene: Scene, name: str, **known: Any) -> Any:
+    def __call__[T](self, how: Callable[..., T], scene: Scene, name: str, **known: Any) -> T:
+        """`how` is a function of `apis.auto_calibrate`."""
         (source, certificate), size = scene.source(name), scene.picture(name).shape[:2]
         blind_px = scene.camera_fields(name).blind_px
         zoom = np.divide(size, scene.size(name))[::-1]
-        self.done, self.stopped = (0, None), False
+        self.done, self.stopped = 0.0, False
         try:
-            return self.find_camera(
+            return how(
                 source,
                 ignore_px=[zoom * corners for corners in blind_px],
                 certificate=certificate,
+                device=self.device,
                 progress=self._progress,
                 **known,
             )
@@ -68,18 +72,9 @@ def _optional(text: str, what: str, low: float, high: float) -> float | None:
 
 
 def _store(scene: Scene, name: str, camera: Camera, reference: Path | None, **more: Any) -> None:
-    """What is drawn on its picture stays in place, even if the camera has another size."""
-    draft, zoom = scene.draft, np.divide(camera.size, scene.size(name))[::-1]
-    if (zoom != 1).any():
-        drawn: list[tuple[Any, Any]] = [
-            (["cameras", name, "blind_px", index], corners)
-            for index, corners in enumerate(scene.camera_fields(name).blind_px)
-        ]
-        for zone, given in draft.fields["zones"].items():
-            if str(given.get("camera")).lower() == name.lower():
-                drawn += [(["zones", zone, "corners_px"], scene.outline_fields(zone).corners_px)]
-        for keys, corners in drawn:
-            draft.edit(with_value, keys, (zoom * corners).round(1).tolist())
+    draft = scene.draft
+    if scene.is_drawn_on(name) and camera.size != scene.size(name):
+        scene.state_size(name)
     fields = described(lifted(camera, scene.level_m)) | more | {"upright": camera.upright}
     if reference is not None:
         fields["reference"] = str(reference)
@@ -123,6 +118,7 @@ def from_people(
         ends_px = pixels_of(ends, scene.picture(camera).shape)
         length = Length(ends_px, number(metres, "The known length", 0.1, 1000))
     found = search(
+        auto_calibrate.find_camera,
         scene,
         camera,
         adult_m=_optional(adult_m, "The people's height", 0.8, 2.2),
@@ -207,8 +203,8 @@ def by_people(scene: Scene, search: Search, camera: str, to: str) -> None:
     # Streams show the same moments only if they are watched at the same time.
     wanted = [name for name in names if live or name not in state.people]
     with ThreadPoolExecutor(len(names) if live else 1) as pool:
-        found = pool.map(lambda name: search(scene, name).people, wanted)
-        people = {**state.people, **dict(zip(wanted, found))}
+        found = pool.map(partial(search, auto_calibrate.sightings_of, scene), wanted)
+        people = {**state.people, **{n: own[0].as_ruler() for n, own in zip(wanted, found)}}
     free, views = [name for name in names if name == camera or name in state.people], []
     for name in names:
         own = scene.camera(name).resized(people[name].size)

@@ -27,6 +27,7 @@ def _drawn(scene: Scene, view: str | None, corners: Any) -> list[list[float]]:
     """In the camera's pixels, or in metres on the plan."""
     if view is None:
         return on_floor(scene.camera(None), corners).round(2).tolist()
+    scene.state_size(view)
     return pixels_of(corners, scene.size(view)).round(1).tolist()
 
 
@@ -48,13 +49,16 @@ def add_zone(scene: Scene, view: str | None, corners: Points) -> dict[str, str]:
 
 def move_corner(scene: Scene, zone: str, index: _Index, view: str | None, to: Point) -> None:
     fields = scene.outline_fields(zone)
-    if index >= len(corners_m := scene.corners_m(zone)) or fields.camera not in (None, view):
+    corners: Any = fields.corners_m or fields.corners_px
+    if index >= len(corners) or fields.camera not in (None, view):
         raise InputError("That corner cannot be moved here. Reload the page.")
     if fields.corners_m is None:
         key, [moved] = "corners_px", _drawn(scene, view, to)
     else:
-        level_m = 0.0 if view is None else corners_m[index, 2]
+        level_m = 0.0 if view is None else corners[index][2] - scene.level_m
         key, [moved] = "corners_m", on_floor(scene.camera(view), to, level_m).round(2).tolist()
+    if isinstance(scene.draft.entry("zones", zone)[key], str):  # as "x,y x,y x,y"
+        scene.draft.edit(with_value, ["zones", zone, key], corners)
     for axis, value in enumerate(moved):  # any height stays as it was typed
         scene.draft.edit(with_value, ["zones", zone, key, index, axis], value)
     scene.corners_m(zone)

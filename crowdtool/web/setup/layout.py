@@ -13,7 +13,8 @@ import shapely
 from crowdtool.errors import InputError
 from crowdtool.geometry import Camera, Grid
 from crowdtool.geometry.uncertainty import Z_90, area_spread
-from crowdtool.monitoring.description import source_in_words
+from crowdtool.monitoring.description import _source as source_in_words
+from crowdtool.monitoring.drawn import seen_area_spread
 from crowdtool.monitoring.floor import FARTHEST_M, sight_of
 from crowdtool.monitoring.outlines import zone_in_view
 from crowdtool.monitoring.site import SiteCamera, Zone
@@ -91,14 +92,22 @@ class _Layout:
     def _share_a_floor(self, one: str | None, other: str | None) -> bool:
         return one == other or not self.apart & {one, other}
 
+    def _handles(self, zone: str, view: str | None, camera: Camera, corners_m: np.ndarray) -> Any:
+        """The corners that can be dragged in this view, and None for the others."""
+        fields = self.scene.outline_fields(zone)
+        if fields.camera is None:
+            corners = zip(_shares(camera, corners_m), camera.sees(corners_m))
+            return [at if seen else None for at, seen in corners]
+        if fields.camera != view:
+            return []
+        return (np.array(fields.corners_px) / self.scene.size(view)[::-1]).tolist()
+
     def _zones_in(self, view: str | None, camera: Camera) -> Record:
         places = {}
         for name, (corners_m, drawn_in) in self.outlines.items():
             corners_m = corners_m if view else corners_m * (1, 1, 0)
             if self._share_a_floor(view, drawn_in) and (place := _place(camera, corners_m)):
-                movable = camera.sees(corners_m) & (drawn_in in (None, view))
-                handles = zip(_shares(camera, corners_m), movable)
-                places[name] = place | {"handles": [at if own else None for at, own in handles]}
+                places[name] = place | {"handles": self._handles(name, view, camera, corners_m)}
         return places
 
     def _readable_in(self, camera: Camera, name: str) -> list[Any]:
@@ -106,10 +115,9 @@ class _Layout:
         rings = map(shapely.get_coordinates, shapely.get_rings(parts[shapely.area(parts) > 0]))
         return [place["corners"] for ring in rings if (place := _place(camera, ring))]
 
-    def _blind_in(self, camera: Camera | None, name: str) -> list[Record]:
+    def _blind_in(self, camera: Camera, name: str) -> list[Record]:
         return [
-            {"key": "blind_m", "index": index, "camera": name}
-            | ((camera and _place(camera, corners_m)) or {})
+            {"key": "blind_m", "index": index, "camera": name} | (_place(camera, corners_m) or {})
             for index, corners_m in enumerate(
                 np.array(own)[:, :2] for own in self.scene.camera_fields(name).blind_m
             )
@@ -118,7 +126,6 @@ class _Layout:
     def camera(self, name: str) -> Record:
         scene = self.scene
         record: Record = {"name": name, "zones": {}, "blind": [], "apart": name in self.apart}
-        record["from_people"] = name in scene.draft.state.people
         with _noting(record):
             source = scene.source(name)[0]
             record |= {"source": source_in_words(source), "live": not isinstance(source, Path)}
@@ -139,13 +146,14 @@ class _Layout:
         size = camera.size if picture is None else camera.for_image(picture, "Its picture").size
         self.readable[name] = _readable(mounted, size)
         around_m = floor_in_view(camera)
-        near = shapely.MultiPoint(camera.project(around_m)[0]).convex_hull
+        if people := self.scene.draft.state.people.get(name):
+            own = camera.resized(people.size)
+            record["area_factor"] = float(np.exp(Z_90 * area_spread(own, people.trodden_px(own))))
         record["blind"] += self._blind_in(camera, name)
         record |= {
             "height_m": camera.centre_m[2],
             "down_deg": -camera.pitch_deg,
             "error_m": mounted.error_m,
-            "area_share": near.area and _doubt(camera, shapely.get_coordinates(near), 0.0) - 1,
             "grid": _grid(camera, around_m, posts=True),
             "readable": self._readable_in(camera, name),
             "zones": self._zones_in(name, camera),
@@ -175,19 +183,14 @@ class _Layout:
             outline = shapely.Polygon(corners_m[:, :2])
             record |= {"area_m2": outline.area, "camera": drawn_in}
             if drawn_in is not None:
-                camera = self.scene.camera(drawn_in)
-                record["area_factor"] = _doubt(camera, camera.project(corners_m)[0], corners_m[0, 2])
+                spread = seen_area_spread(self.scene.camera(drawn_in), corners_m)
+                record["area_factor"] = float(np.exp(Z_90 * spread))
             if not corners_m[:, 2].any():
                 floors = [f for n, f in self.readable.items() if self._share_a_floor(n, drawn_in)]
                 seen = (outline & shapely.union_all(floors)).area / outline.area
                 record["seen_share"] = seen if seen < LEAST_SEEN else None
             zone_fields(name, given)
         return record
-
-
-def _doubt(camera: Camera, corners_px: np.ndarray, level_m: float) -> float:
-    """The factor within which 9 such areas in 10 are right."""
-    return float(np.exp(Z_90 * area_spread(camera, corners_px, level_m)))
 
 
 def layout(scene: Scene) -> Record:

@@ -2,35 +2,34 @@
 
 import threading
 import time
-from collections.abc import Callable, Generator
 from contextlib import closing
 from typing import Any
 
 from crowdtool.errors import InputError
 from crowdtool.monitoring.kinds import KINDS
 from crowdtool.monitoring.limits import limits_of
-from crowdtool.monitoring.monitor import Reading
+from crowdtool.monitoring.monitor import Monitor
 from crowdtool.monitoring.pictures import Pictures, jpeg
+from crowdtool.monitoring.run import watch
 from crowdtool.monitoring.site import Site
 from crowdtool.web.board import Board
 
 UNWATCHED_S = 20.0
-Readings = Callable[[Site], Generator[Reading]]
 
 
 class Preview(threading.Thread):
     """A recording plays no faster than it was filmed."""
 
-    def __init__(self, site: Site, readings: Readings) -> None:
+    def __init__(self, site: Site, model: str, device: str) -> None:
         super().__init__(daemon=True)
-        self.site, self.readings, self.stopped = site, readings, threading.Event()
+        self.site, self.model, self.device, self.stopped = site, model, device, threading.Event()
         self.board, self.pictures = Board(site), Pictures(site)
         self.asked_s, self.failure = time.monotonic(), ""
 
     def run(self) -> None:
         zero_s = None
         try:
-            with closing(self.readings(self.site)) as readings:
+            with closing(watch(Monitor(self.site, self.model, self.device))) as readings:
                 for reading in readings:
                     self.board.add(reading, now_s := time.monotonic())
                     zero_s = now_s - reading.time_s if zero_s is None else zero_s

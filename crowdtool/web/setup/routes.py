@@ -18,7 +18,7 @@ from crowdtool.web.setup import calibrating, drawing, sources
 from crowdtool.web.setup.calibrating import Search
 from crowdtool.web.setup.draft import Draft
 from crowdtool.web.setup.layout import layout
-from crowdtool.web.setup.preview import Preview, Readings
+from crowdtool.web.setup.preview import Preview
 from crowdtool.web.setup.scene import Scene
 
 SIDE_PX = 2560
@@ -59,10 +59,10 @@ def _shown(picture: np.ndarray) -> Response:
 
 
 class Setup:
-    """`find_camera` and `readings` run the models."""
+    """`model` makes the reading."""
 
-    def __init__(self, draft: Draft, find_camera: Callable[..., Any], readings: Readings) -> None:
-        self.scene, self.search, self.readings = Scene(draft), Search(find_camera), readings
+    def __init__(self, draft: Draft, model: str = "gauge-multiview", device: str = "cpu") -> None:
+        self.scene, self.search, self.model = Scene(draft), Search(device), model
         self.preview: Preview | None = None
         self.routes, api = APIRouter(), APIRouter(prefix="/api", dependencies=[Depends(_own_page)])
         for route in (self.site, self.folder, self.still, self.image, self.progress, self.frame):
@@ -110,7 +110,7 @@ class Setup:
     def start(self) -> None:
         with self.scene.draft.step():
             self.stop()
-            self.preview = Preview(self.scene.draft.site(), self.readings)
+            self.preview = Preview(self.scene.draft.site(), self.model, self.search.device)
             self.preview.start()
 
     def _started(self) -> Preview:

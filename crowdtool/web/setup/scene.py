@@ -22,9 +22,11 @@ from crowdtool.io.footage import spread_pictures
 from crowdtool.io.images import IMAGE_SUFFIXES, image_sizes
 from crowdtool.io.schemas import checked
 from crowdtool.io.settings import existing, shown
-from crowdtool.io.streams import Certificate
+from crowdtool.io.streams import Certificate, source_of
 from crowdtool.io.videos import is_video
-from crowdtool.monitoring.site import SiteCamera, camera_of, cast_zone, certificate_of, source_of
+from crowdtool.io.yaml_edits import with_value
+from crowdtool.monitoring.drawn import cast_zone, in_calibration
+from crowdtool.monitoring.site import SiteCamera, certificate_of, mounted_from
 from crowdtool.monitoring.site_file import CameraFields, PlanFields, ZoneFields
 from crowdtool.visualization.calibration import floor_in_view
 from crowdtool.web.setup.draft import Draft
@@ -123,15 +125,31 @@ class Scene:
         if not self.is_calibrated(name):
             raise InputError(f"Calibrate '{shown(name)}' first.")
         if (key := repr(self.draft.entry("cameras", name))) not in self._mounted:
-            found = camera_of(self.camera_fields(name), shown(name), self.draft.root)
+            found = mounted_from(self.camera_fields(name), shown(name), self.draft.root)
             self._mounted[key] = replace(found, camera=lifted(found.camera, -self.level_m))
         return self._mounted[key]
 
-    def size(self, name: str) -> tuple[int, ...]:
+    def size(self, name: str) -> tuple[int, int]:
         """In whose pixels the site file gives what is drawn on this camera's picture."""
+        if size_px := self.camera_fields(name).size_px:
+            return size_px[1], size_px[0]
         if self.is_calibrated(name):
             return self.mounted(name).camera.size
-        return self.picture(name).shape[:2]
+        height, width, _ = self.picture(name).shape
+        return height, width
+
+    def is_drawn_on(self, name: str) -> bool:
+        zones = self.draft.fields["zones"].values()
+        return bool(self.camera_fields(name).blind_px) or any(
+            z.get("camera") == name for z in zones
+        )
+
+    def state_size(self, name: str) -> None:
+        """So that what is drawn keeps its place under a calibration or a source of another size."""
+        if self.camera_fields(name).size_px is None:
+            if self.is_drawn_on(name) and self.is_calibrated(name):
+                replace(self.mounted(name), size_assumed=True).for_image(self.picture(name), name)
+            self.draft.edit(with_value, ["cameras", name, "size_px"], list(self.size(name)[::-1]))
 
     def joined(self) -> dict[str, Camera]:
         """The cameras that stand on the site's floor."""
@@ -152,8 +170,9 @@ class Scene:
         fields = self.outline_fields(name)
         if fields.corners_m is not None:
             return np.subtract(fields.corners_m, (0, 0, self.level_m))
-        camera, level_m = self.mounted(str(fields.camera)).camera, fields.level_m or 0.0
-        return cast_zone(camera, np.array(fields.corners_px), level_m - self.level_m, shown(name))
+        camera, size = self.mounted(str(fields.camera)).camera, self.size(str(fields.camera))
+        corners_px = in_calibration(np.array(fields.corners_px), size[::-1], camera, shown(name))
+        return cast_zone(camera, corners_px, (fields.level_m or 0.0) - self.level_m, shown(name))
 
     def plan_image(self) -> Path | None:
         if "plan" not in self.draft.fields:

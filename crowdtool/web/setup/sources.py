@@ -10,9 +10,9 @@ from crowdtool.errors import InputError
 from crowdtool.io.files import reading
 from crowdtool.io.images import IMAGE_SUFFIXES, image_sizes
 from crowdtool.io.settings import existing, number
+from crowdtool.io.streams import source_of
 from crowdtool.io.videos import VIDEO_SUFFIXES
 from crowdtool.io.yaml_edits import with_value, without
-from crowdtool.monitoring.site import source_of
 from crowdtool.web.setup.scene import Points, Scene, on_floor, pixels_of
 
 MOST_LISTED = 500
@@ -82,7 +82,7 @@ def remove_camera(scene: Scene, camera: str) -> None:
     draft, state = scene.draft, scene.draft.state
     draft.entry("cameras", camera)
     for name, zone in draft.fields["zones"].items():
-        if str(zone.get("camera")).lower() == camera.lower():
+        if zone.get("camera") == camera:
             raise InputError(f"The zone '{name}' is drawn on this camera. Remove that zone first.")
     draft.edit(without, ["cameras", camera])
     people = {name: own for name, own in state.people.items() if name != camera}
