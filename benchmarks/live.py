@@ -26,7 +26,7 @@ from scipy.spatial.transform import Rotation
 from crowdtool.simulation.recipe import preset
 from crowdtool.simulation.simulator import Simulator
 
-PAGES = "api/history", "plan.jpg", *(f"cameras/{n}.jpg" for n in range(4))
+PAGES = "api/live", "plan.png", *(f"cameras/{n}.jpg" for n in range(4))
 
 
 class Streams(BaseHTTPRequestHandler):

@@ -64,6 +64,8 @@ def test_the_safety_tutorial(follow, capsys):
     for alarm in ("density_alarm", "load_alarm"):
         assert (filling[0][alarm], filling[-1][alarm]) == ("ok", "alarm")
 
+    assert "30 June 2027, 18:05:00" in Path("work_dirs/bridge/filling/summary.html").read_text()
+
     dark = rows("work_dirs/bridge/blackout/readings.csv")[6:]
     assert len(dark) == 7 and dark[0]["camera_faults"].count("covered (The picture is too") == 2
     assert dark[-1]["camera_faults"].count("frozen") == 2

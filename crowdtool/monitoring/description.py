@@ -7,6 +7,7 @@ import numpy as np
 import shapely
 
 from crowdtool import __version__
+from crowdtool.monitoring.correction_file import read_correction
 from crowdtool.monitoring.limits import limits_of
 from crowdtool.monitoring.site import Site, SiteCamera
 
@@ -41,10 +42,15 @@ def _camera(name: str, mounted: SiteCamera) -> dict[str, Any]:
 
 def describe(site: Site, model: str | Path) -> dict[str, Any]:
     ground = site.ground()
+    corrected = read_correction(site.correction).zones if site.correction else {}
     return {
         "name": site.name,
         "version": __version__,
         "model": Path(model).name,
+        "corrections": [
+            {"zone": name, "factor": own.factor, "counts": own.counts}
+            for name, own in corrected.items()
+        ],
         "mean_mass_kg": site.mean_mass_kg,
         "interval_s": site.interval_s,
         "origin_m": [float(at) for at in ground.origin],

@@ -5,7 +5,7 @@ import {Stage} from "./stage.js";
 import {capital, pill, stateOf} from "./words.js";
 import {Card, worstFirst} from "./zones.js";
 
-const MOST_WITH_CHARTS = 3, MOST_IN_A_COLUMN = 6, TREND_S = [120, 600], PATCH_M = 2;
+const MOST_WITH_CHARTS = 3, MOST_IN_A_COLUMN = 6, TREND_S = [60, 600], PATCH_M = 2;
 
 class Plan extends Stage {
   constructor(site, choose) {
