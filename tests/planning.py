@@ -54,7 +54,7 @@ class Desk(ExitStack):
         scratch.mkdir(exist_ok=True)
         self.path, self.setup = path, Setup(Draft(path, scratch, root))
         self.server = self.enter_context(Server(self.setup.routes, token=TOKEN))
-        self.callback(self.setup.stop)
+        self.callback(self.setup.close)
 
     def ask(self, path, body=None, **headers):
         usual = {"Authorization": f"Bearer {TOKEN}", "Content-Type": "application/json"}

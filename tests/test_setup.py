@@ -314,4 +314,3 @@ def test_in_a_browser_a_real_recording_is_read(page, real_data, tmp_path):
         page.click("[data-step=reading]")
         expect(page.locator(".zone")).to_contain_text(re.compile(r"[1-5] people"))
         expect(page.locator(".outline")).to_have_attribute("data-state", "ok")
-    desk.setup.preview.join()

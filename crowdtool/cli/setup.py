@@ -66,6 +66,6 @@ def run(args: Namespace) -> None:
                 while True:
                     sleep(3600)
             except KeyboardInterrupt:
-                setup.stop()
+                setup.close()
     if draft.unsaved:
         say(f"The last changes were not saved to {draft.path}.")

@@ -12,7 +12,7 @@ from crowdtool.monitoring.limits import limits_of
 from crowdtool.monitoring.site import Site, SiteCamera
 
 
-def _source(source: Path | str | int) -> str:
+def source_in_words(source: Path | str | int) -> str:
     if isinstance(source, Path):
         return f"Recording {source.resolve().name}"
     if isinstance(source, int):
@@ -33,7 +33,7 @@ def middle(outline: shapely.Polygon) -> list[float]:
 def _camera(name: str, mounted: SiteCamera) -> dict[str, Any]:
     return {
         "name": name,
-        "source": _source(mounted.source),
+        "source": source_in_words(mounted.source),
         "size_px": list(mounted.camera.size[::-1]),
         "centre_m": mounted.camera.centre_m.round(2).tolist(),
         "error_m": mounted.error_m,

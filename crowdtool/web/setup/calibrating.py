@@ -1,7 +1,8 @@
 """Calibrating a camera from its people or from marks, and joining it to the site's floor."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
@@ -41,6 +42,14 @@ class Search:
     done: float | None = None  # the share of it, while one runs
     stopped: bool = False
 
+    @contextmanager
+    def running(self) -> Iterator[None]:
+        self.done, self.stopped = 0.0, False
+        try:
+            yield
+        finally:
+            self.done = None
+
     def _progress(self, done: int, total: int) -> None:
         if self.stopped:
             raise InputError("The search was stopped.")
@@ -51,7 +60,6 @@ class Search:
         (source, certificate), size = scene.source(name), scene.picture(name).shape[:2]
         blind_px = scene.camera_fields(name).blind_px
         zoom = np.divide(size, scene.size(name))[::-1]
-        self.done, self.stopped = 0.0, False
         try:
             return how(
                 source,
@@ -63,8 +71,6 @@ class Search:
             )
         except InputError as error:
             raise InputError(str(error).replace("with --ignore", "as blind areas")) from None
-        finally:
-            self.done = None
 
 
 def _optional(text: str, what: str, low: float, high: float) -> float | None:

@@ -19,6 +19,7 @@ from crowdtool.geometry.sightings import Sightings
 from crowdtool.io.files import read_text, replacing, write_bytes, write_text
 from crowdtool.io.settings import MAX_YAML_BYTES, read_yaml, shown
 from crowdtool.io.yaml_edits import with_value
+from crowdtool.monitoring.correction_file import correction_path
 from crowdtool.monitoring.site import Site, read_site
 
 MOST_UNDONE = 100
@@ -153,7 +154,9 @@ class Draft:
     def site(self) -> Site:
         if lack := self.lack():
             raise InputError(lack)
-        return self._read(lambda copy: read_site(copy, self.root), self.state.text)
+        site = self._read(lambda copy: read_site(copy, self.root), self.state.text)
+        stored = correction_path(self.path)
+        return replace(site, correction=stored if stored.exists() else None)
 
     def _keep_camera_file(self, path: Path, name: str) -> str:
         """Under a name that no file has, so that an earlier calibration stays."""
@@ -185,8 +188,12 @@ class Draft:
 
     def save(self) -> str:
         """Returns a sentence on where it went."""
-        self.site()
         notice = f"Saved {self.path}."
+        if correction := self.site().correction:
+            notice += (
+                f" If you changed a calibration, a blind area, or a zone's name or corners, make "
+                f"{correction.name} again with `crowdtool validate --save`, or delete it."
+            )
         if self.path.exists() and self.path.read_bytes() != self._on_disk:
             changed = self.path
             self.path = changed.with_stem(f"{changed.stem}-{uuid.uuid4().hex[:6]}")

@@ -13,7 +13,7 @@ import shapely
 from crowdtool.errors import InputError
 from crowdtool.geometry import Camera, Grid
 from crowdtool.geometry.uncertainty import Z_90, area_spread
-from crowdtool.monitoring.description import _source as source_in_words
+from crowdtool.monitoring.description import source_in_words
 from crowdtool.monitoring.drawn import seen_area_spread
 from crowdtool.monitoring.floor import FARTHEST_M, sight_of
 from crowdtool.monitoring.outlines import zone_in_view

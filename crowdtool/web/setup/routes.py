@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Callable
+from contextlib import nullcontext
 from typing import Annotated, Any
 
 import cv2
@@ -88,9 +89,9 @@ class Setup:
     def step(self, name: str, arguments: Annotated[dict[str, Any], Body()]) -> Response:
         if (step := {own.__name__: own for own in _STEPS}.get(name)) is None:
             raise HTTPException(404, "There is no such step.")
-        given = (self.scene, self.search) if step in _SEARCHES else (self.scene,)
+        given = (self.scene, self.search) if (searching := step in _SEARCHES) else (self.scene,)
         checked_step = validate_call(step, config={"arbitrary_types_allowed": True})
-        with self.scene.draft.step():
+        with self.scene.draft.step(), self.search.running() if searching else nullcontext():
             try:
                 outcome = checked_step(*given, **arguments)
             except ValidationError as error:  # its own message would quote a password
@@ -106,6 +107,11 @@ class Setup:
         self.search.stopped = True
         if self.preview:
             self.preview.stopped.set()
+
+    def close(self) -> None:
+        self.stop()
+        if self.preview:
+            self.preview.join(10)  # a model that is cut off at exit aborts the process
 
     def start(self) -> None:
         with self.scene.draft.step():

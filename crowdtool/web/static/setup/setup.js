@@ -4,7 +4,7 @@ import {calibrationStep} from "./calibration.js";
 import {camerasStep} from "./cameras.js";
 import {button} from "./controls.js";
 import {keepReading, readingStep} from "./reading.js";
-import {change, chosen, go, send, state, take} from "./state.js";
+import {change, chosen, followSearch, go, send, state, take} from "./state.js";
 import {drawViews, isOutline} from "./views.js";
 import {finishOutline, zonesStep} from "./zones.js";
 
@@ -68,4 +68,4 @@ $("#steps").append(...tabs);
 $("#site-name").onchange = ({target}) => send("rename_site", {name: target.value});
 $("#undo").onclick = () => send("undo", {}, () => ({tool: null}));
 $("#save").onclick = () => send("save", {}, ({notice}) => ({notice: {state: "ok", text: notice}}));
-json("api/site", null, 600).then(site => change({site}), error => show($("#note"), error.message));
+json("api/site", null, 600).then(site => (change({site}), followSearch()), error => show($("#note"), error.message));

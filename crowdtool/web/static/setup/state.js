@@ -45,14 +45,21 @@ export function send(step, values = {}, then = () => ({})) {
 }
 export const settled = () => last;
 
-/** A step in which the model looks for people. */
-export async function search(step, values) {
-  change({searched: 0, notice: null});
-  const timer = setInterval(async () => {
+/** Follows a search for people while it runs, even one that began before the page was loaded. */
+export async function followSearch(sent) {
+  let waiting = !!sent;
+  sent?.then(() => waiting = false);
+  while (true) {
     const searched = await json("api/progress").catch(() => null);
-    if (state.searched != null && searched != null && searched != state.searched) change({searched});
-  }, 500);
-  await send(step, values, () => ({tool: null}));
-  clearInterval(timer);
-  change({searched: null});
+    if (searched == null && !waiting) break;
+    if (searched != null && searched !== state.searched) change({searched, step: "calibration"});
+    await Promise.race([new Promise(wake => setTimeout(wake, 500)), ...waiting ? [sent] : []]);
+  }
+  if (!sent && state.searched != null) state.site = await json("api/site", null, 600);
+  if (state.searched != null) change({searched: null});
+}
+
+export function search(step, values) {
+  change({searched: 0, notice: null});
+  followSearch(send(step, values, () => ({tool: null})));
 }
