@@ -3,7 +3,7 @@
 Usage: python benchmarks/history.py [DAYS]
 
 The file has every row that the default retention keeps of two readings a second, filled with random
-figures, and 20 episodes a day for each zone. It takes about 2 GB of the temporary folder.
+figures, and 20 episodes a day for each zone. It takes about 3 GB of the temporary folder.
 """
 
 import sys
