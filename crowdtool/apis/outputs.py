@@ -89,7 +89,7 @@ def sentence(record: Record) -> str:
 
 
 def _label(zone: Record) -> str:
-    density = "" if zone["people_per_m2"] is None else f", {zone['people_per_m2']:.2f} per m2"
+    density = "" if zone["people_per_m2"] is None else f", {zone['people_per_m2']:.2f} per m²"
     return f"{zone['name']}: {zone['count']:.0f}{density}"
 
 
@@ -101,10 +101,11 @@ def write_overlay(path: Path, sample: Sample, result: Result) -> None:
     sample, found = sample.resized(scale), result.scaled(scale)
     picture = draw_result(replace(sample, prediction=found))
     zones = [
-        (_label(record), scale * zone.corners_px)
+        (_label(record), scale * zone.corners_px, found.bodies.foot_px[zone.members])
         for record, zone in zip(result.zones, result.zone_readings.values())
+        if found.bodies
     ]
-    draw_regions(picture[: sample.size[0]], found, zones, [scale * at for at in result.ignore_px])
+    draw_regions(picture[: sample.size[0]], zones, [scale * at for at in result.ignore_px])
     write_jpeg(path, picture)
 
 

@@ -113,7 +113,7 @@ class Result(Prediction):
                 records[-1]["no_density"] = (
                     "most of its floor is out of sight"
                     if zone.area
-                    else "it reaches above the floor's horizon"
+                    else "it reaches above the horizon or beyond the lens's view"
                 )
         return records
 

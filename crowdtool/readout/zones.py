@@ -20,6 +20,7 @@ from crowdtool.structures import Bodies, Prediction
 
 LEAST_SEEN = 0.5  # of a zone's floor; with less, it has no density
 _SAMPLES = 60  # along each side of a zone, to find how much of it is seen
+_FAR_PX = 1e7
 _NO_ONE = 1e-6  # people in a cell, by which a block without people shares out its uncertainty
 
 
@@ -28,6 +29,7 @@ class ZoneReading:
     """The area needs a camera, and a zone that lies wholly below its horizon."""
 
     corners_px: np.ndarray
+    members: np.ndarray  # (M,) whether each of the prediction's people is in it
     count: Estimate
     volume_l: Estimate
     seen_share: float  # of its floor, on which a person's head would show
@@ -57,6 +59,14 @@ def _in_blocks(cells: np.ndarray) -> np.ndarray:
     for axis, length in enumerate(cells.shape):
         cells = np.add.reduceat(cells, np.arange(0, length, CELLS_PER_BLOCK), axis)
     return cells
+
+
+def in_cells(found: Prediction) -> np.ndarray:
+    """(3, h, w) the maps of uncertainty, with each block's shared out as its people are."""
+    assert found.density is not None and found.uncertainty is not None
+    people = found.density + np.float32(_NO_ONE)
+    rows, cols = np.indices(people.shape) // CELLS_PER_BLOCK
+    return people * (found.uncertainty / _in_blocks(people))[:, rows, cols]
 
 
 def _uncertainty_in(found: Prediction, cells: np.ndarray) -> np.ndarray:
@@ -122,9 +132,22 @@ def without(
     )
 
 
-def _doubt_at_edge(outline: shapely.Polygon, bodies: Bodies) -> float:
+def _open_sides(outline: shapely.Polygon, size: tuple[int, int]) -> np.ndarray:
+    """(2, 2) the least and the greatest x and y of a zone, where they are at the picture's edge.
+
+    Feet beyond such a side are moved to just within it. Any other side is given as far away.
+    """
+    bounds, inwards = np.reshape(outline.bounds, (2, 2)), np.array([[1], [-1]])
+    at_edge = np.abs(bounds - [(0, 0), size[::-1]]) <= 1
+    return np.where(at_edge, bounds + 0.01 * inwards, -_FAR_PX * inwards)
+
+
+def _doubt_at_edge(outline: shapely.Polygon, bodies: Bodies, sides: np.ndarray) -> float:
     """The half-width, in people, from feet that may be on the other side of a zone's edge."""
-    distance_px = shapely.distance(outline.boundary, shapely.points(bodies.foot_px))
+    edge = outline.boundary & shapely.box(*sides.ravel())
+    if edge.is_empty:
+        return 0.0
+    distance_px = shapely.distance(edge, shapely.points(bodies.foot_px.clip(*sides)))
     wrong = 0.5 * np.exp(-np.sqrt(2) * distance_px / bodies.foot_spread_px.clip(1e-3))
     return float(Z_90 * np.sqrt(wrong.sum()))
 
@@ -156,12 +179,24 @@ def _heads_over(feet_px: np.ndarray, found: Prediction) -> np.ndarray:
     return feet_px + step_px + (feet_px - middle_px) @ slope
 
 
-def _floor(camera: Camera | None, edge_px: np.ndarray) -> shapely.Polygon | None:
+def _floor(camera: Camera | None, corners_px: np.ndarray) -> shapely.Polygon | None:
     if camera is None:
         return None
     with np.errstate(all="ignore"):  # a lens model may have no ray for a corner
-        edge_m = on_level(camera, edge_px)[:, :2]
-    return shapely.Polygon(edge_m) if np.isfinite(edge_m).all() else None
+        edge_m = on_level(camera, edge_px := traced(corners_px))
+        reached = np.abs(camera.project(edge_m)[0] - edge_px).max() < 1
+    return shapely.Polygon(edge_m[:, :2]) if reached else None
+
+
+def _shares_seen(
+    found: Prediction, heads_px: np.ndarray, framed: np.ndarray, ignore_px: Sequence[np.ndarray]
+) -> tuple[float, float]:
+    """Of the places where heads could be: those that the model looks at, and those it can read."""
+    assert found.seen is not None
+    heads_px = heads_px[framed & ~inside_any(ignore_px, heads_px)]
+    cols, rows = (heads_px // found.cell).clip(0, np.subtract(found.seen.shape, 1)[::-1]).T
+    read = found.seen[rows.astype(int), cols.astype(int)]
+    return len(read) / len(framed), float(read.sum() / len(framed))
 
 
 def read_zones(
@@ -176,30 +211,32 @@ def read_zones(
 
     `found` has bodies, and is already `without` whoever is in `ignore_px`.
     """
-    assert found.density is not None and found.seen is not None and found.bodies
+    assert found.density is not None and found.bodies
     heads_px, cell_feet_px = found.columns["points"], _centres_px(found)
     if len(heads_px):
         nearest = _nearest_point(heads_px / found.cell, found.density.shape)
         cell_feet_px += (found.bodies.foot_px - heads_px).astype(np.float32)[nearest]
     readings = []
     for corners_px in zones_px:
-        outline, edge_px = shapely.Polygon(corners_px), traced(corners_px)
-        cells = inside_any([corners_px], cell_feet_px)
-        count, litres = _totals(found, cells, margins, _doubt_at_edge(outline, found.bodies))
-        floor, metres = _floor(camera, edge_px), {}
+        outline, floor = shapely.Polygon(corners_px), _floor(camera, corners_px)
         if camera is None or floor is None:
+            sides, area_m2, spread = _open_sides(outline, size), None, 0.0
             over_px = _heads_over(_spread_over(outline), found)
             framed = Grid(size).contains(over_px)
         else:
-            over_m = np.insert(_spread_over(floor), 2, HEAD_M, 1)
-            over_px, _, framed = camera.locate(over_m)
-            metres = {"area_m2": floor.area, "area_spread": area_spread(camera, edge_px)}
-        over_px = over_px[framed & ~inside_any(ignore_px, over_px)]
-        cols, rows = (over_px // found.cell).clip(0, np.subtract(found.seen.shape, 1)[::-1]).T
-        seen_share = found.seen[rows.astype(int), cols.astype(int)].sum() / len(framed)
+            # Those whom the frame cuts off do not stand on its area, and would swell its density.
+            sides = np.array([[-_FAR_PX] * 2, [_FAR_PX] * 2])
+            area_m2, spread = floor.area, area_spread(camera, traced(corners_px))
+            over_px, _, framed = camera.locate(np.insert(_spread_over(floor), 2, HEAD_M, 1))
+        cells, members = (
+            inside_any([corners_px], at.clip(*sides)) for at in (cell_feet_px, found.bodies.foot_px)
+        )
+        totals = _totals(found, cells, margins, _doubt_at_edge(outline, found.bodies, sides))
+        looked_at, seen_share = _shares_seen(found, over_px, framed, ignore_px)
         # Floor on which no head could show may be as crowded as the rest. The maps of
         # uncertainty already allow for what is too dark or blurred.
-        gain = 1 / max(len(over_px) / len(framed), 1 - LEAST_SEEN)
-        count, litres = (replace(own, high=gain * own.high) for own in (count, litres))
-        readings.append(ZoneReading(corners_px, count, litres, float(seen_share), **metres))
+        count, litres = (replace(t, high=t.high / max(looked_at, LEAST_SEEN)) for t in totals)
+        readings.append(
+            ZoneReading(corners_px, members, count, litres, seen_share, area_m2, spread)
+        )
     return readings

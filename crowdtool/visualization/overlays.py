@@ -6,8 +6,7 @@ from itertools import cycle
 import cv2
 import numpy as np
 
-from crowdtool.geometry.polygons import inside_any
-from crowdtool.structures import CrowdSample, Prediction
+from crowdtool.structures import CrowdSample
 
 TRUE, PREDICTED = (40, 255, 90), (255, 255, 255)
 _ZONE_COLOURS = (0, 230, 255), (130, 255, 60), (255, 130, 255), (255, 225, 60)
@@ -47,22 +46,19 @@ def _draw_label(
 
 def draw_regions(
     image: np.ndarray,
-    found: Prediction,
-    zones: Sequence[tuple[str, np.ndarray]],
+    zones: Sequence[tuple[str, np.ndarray, np.ndarray]],
     ignore_px: Sequence[np.ndarray],
 ) -> None:
-    """Dim what is ignored. Outline each labelled zone, and ring the feet that stand in it."""
+    """Dim what is ignored, and draw each zone, which is a label, corners and its people's feet."""
     thickness = max(1, round(image.shape[1] / 600))
     for corners_px in ignore_px:
         dimmed = cv2.fillPoly(image.copy(), [corners_px.round().astype(np.int32)], _DARK)
         cv2.addWeighted(image, 0.35, dimmed, 0.65, 0, image)
-    for (_, corners_px), colour in zip(zones, cycle(_ZONE_COLOURS)):
-        assert found.bodies is not None
+    for (_, corners_px, feet_px), colour in zip(zones, cycle(_ZONE_COLOURS)):
         edge = [corners_px.round().astype(np.int32)]
         cv2.polylines(image, edge, True, colour, thickness, cv2.LINE_AA)
-        feet_px = found.bodies.foot_px
-        draw_points(image, feet_px[inside_any([corners_px], feet_px)], colour, ring=True)
-    for (label, corners_px), colour in zip(zones, cycle(_ZONE_COLOURS)):
+        draw_points(image, feet_px, colour, ring=True)
+    for (label, corners_px, _), colour in zip(zones, cycle(_ZONE_COLOURS)):
         _draw_label(image, label[-80:], corners_px[corners_px.sum(1).argmin()], colour)
 
 
