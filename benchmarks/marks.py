@@ -19,7 +19,7 @@ from crowdtool.geometry.lenses import OpenCVLens
 from crowdtool.geometry.uncertainty import Z_90, area_spread, on_level
 
 SIZE = 720, 1280
-ERRORS_M = {"exact": 0.0, "taped": 0.05, "rough": 0.4}
+ERRORS_M = {"rough": 0.4, "exact": 0.0}
 LEVELS_M = 0.0, 1.6  # a zone is drawn on the floor, and its people are found by their heads
 
 
@@ -71,7 +71,8 @@ def main(cameras: int) -> None:
             f"{name}, {error_m} m: held on the floor {held[0]:.1%}, among heads {held[1]:.1%}; "
             f"median error {np.expm1(np.median(errors[:, 0])):.1%}, median half-width "
             f"{np.expm1(Z_90 * np.median(spreads[:, 0])):.1%}; asked for a height {asked.sum()}, "
-            f"refused {refusals.total()} {dict(refusals)}"
+            f"refused {refusals.total()} {dict(refusals)}",
+            flush=True,
         )
 
 

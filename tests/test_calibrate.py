@@ -7,6 +7,7 @@ import av
 import cv2
 import numpy as np
 import pytest
+import shapely
 from PIL import Image
 
 from crowdtool.datasets.rigs.own import OwnRig
@@ -17,7 +18,7 @@ from crowdtool.geometry.camera_file import camera_from, described
 from crowdtool.geometry.fitting import HeightNeeded, fit_camera
 from crowdtool.geometry.lenses import OpenCVLens, TsaiLens
 from crowdtool.geometry.marks import read_points
-from crowdtool.geometry.uncertainty import on_level
+from crowdtool.geometry.uncertainty import area_spread, on_level
 from crowdtool.io.settings import read_yaml
 
 SIZE = 720, 1280
@@ -299,3 +300,49 @@ def test_real_calibrations_import(cli, cli_error, real_data, tmp_path):
     assert "2.89 m high" in cli("calibrate", picture, *files, "--unit", "cm", *out)
     off_centre = root / "intrinsic_original/intr_IDIAP2.xml", root / "extrinsic/extr_IDIAP2.xml"
     cli("calibrate", picture, "--opencv", *off_centre, "--unit", "cm", *out)
+
+
+def from_a_map(seed, marks_m):
+    errors_m = np.random.default_rng([1, seed]).normal(0, 0.4, marks_m.shape) * (1, 1, 0)
+    return marks_m + errors_m
+
+
+SEEN_M = MORE_M[CAMERA.sees(MORE_M)]
+
+
+def test_rough_marks_give_a_camera_file_that_says_so(cli, command, tmp_path):
+    corners_px, spreads = CAMERA.project(MARKS_M[:4])[0], []
+    for marks_m in SEEN_M, from_a_map(0, SEEN_M):
+        cli(*command(clicked(CAMERA, SEEN_M), marks_m, "--force"))
+        spreads.append(area_spread(written(tmp_path), corners_px))
+    assert 0 < spreads[0] < 0.02 and 0.03 < spreads[1] < 0.25
+
+
+@pytest.mark.parametrize(
+    ("spoil", "height_m", "cause"),
+    [
+        (lambda m: m + np.outer(np.arange(len(m)) == 4, (5, 0, 0)), None, "point 5"),
+        (lambda m: m[[2, 1, 0, *range(3, len(m))]], None, "Check"),
+        (lambda m: m[:, [1, 0, 2]], None, "swapped"),
+        (lambda m: 100 * m, None, "centimetres"),
+        (lambda m: m / 0.3048, 5, "metres|height"),
+    ],
+)
+@pytest.mark.parametrize("seed", range(2))
+def test_mistakes_are_caught_among_rough_marks(spoil, height_m, cause, seed):
+    with pytest.raises(InputError, match=cause):
+        fit_camera(clicked(CAMERA, SEEN_M), spoil(from_a_map(seed, SEEN_M)), SIZE, (), height_m)
+
+
+@pytest.mark.parametrize("rough", [False, True])
+def test_the_stated_spread_of_an_area_is_its_real_one(rough):
+    corners_px, misses = CAMERA.project(MARKS_M[:4])[0], []
+    for seed in range(25):
+        pixels = CAMERA.project(SEEN_M)[0] + np.random.default_rng(seed).normal(
+            0, 1, (len(SEEN_M), 2)
+        )
+        marks_m = from_a_map(seed, SEEN_M) if rough else SEEN_M
+        camera = fit_camera(pixels, marks_m, SIZE, lens="plain", aspect=16 / 9).camera
+        area_m2 = shapely.Polygon(on_level(camera, corners_px)[:, :2]).area
+        misses.append(np.log(area_m2 / 54) / area_spread(camera, corners_px))
+    assert 0.6 < np.sqrt(np.mean(np.square(misses))) < 1.3

@@ -11,8 +11,8 @@ from crowdtool.cli.terminal import discard, prepare_streams, say
 from crowdtool.errors import InputError
 
 _COMMANDS = (
-    "demo predict calibrate monitor notify summary finetune train test report simulate score "
-    "browse export convert list print-config flops"
+    "demo predict setup calibrate join monitor validate notify summary finetune train test "
+    "report simulate score browse export convert list print-config flops"
 )
 
 

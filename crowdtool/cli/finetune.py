@@ -56,3 +56,4 @@ def run(args: Namespace) -> None:
             "with another --out."
         )
     say(f"Use the new weights with:  crowdtool predict --model {quote(str(done.weights))} IMAGE")
+    say("`crowdtool monitor` and `crowdtool validate` take the same --model.")

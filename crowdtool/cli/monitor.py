@@ -102,6 +102,8 @@ def _monitor(
     history, written = History(files.history), 0
     outbox = Outbox(history, site, say)
     monitor = Monitor(site, args.model, args.device)
+    for name, correction in monitor.corrections.items():
+        say(f"{name!r} is corrected by a factor of {correction.factor:.2f}, from {site.correction}")
     if site.live:
         monitor.resume(history.standing())
     board, description = Board(site), describe(site, args.model)

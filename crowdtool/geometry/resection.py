@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 
 import cv2
 import numpy as np
-from scipy.optimize import brentq, least_squares
+from scipy.optimize import brentq, leastsq
 from scipy.special import stdtrit
 
 from crowdtool.errors import InputError
@@ -89,9 +89,14 @@ class Problem(NamedTuple):
         k1 = [x[-1] / USUAL_K1[self.kind]] if self.free_k1 else []
         return np.concatenate([self.measured(x), zoom, k1])
 
+    def slopes(self, x: np.ndarray) -> np.ndarray:
+        moved = np.array([self.residuals(x + step) for step in 1e-6 * np.eye(len(x))])
+        return (moved - self.residuals(x)).T / 1e-6
+
     def solve(self, start: np.ndarray) -> Solved:
-        result = least_squares(self.residuals, start, method="lm", ftol=1e-6, max_nfev=60)
-        return Solved(self, result.x, 2 * result.cost)
+        options = {"ftol": 1e-5, "maxfev": 60, "full_output": True}
+        x, _, info, *_ = leastsq(self.residuals, start, Dfun=self.slopes, **options)
+        return Solved(self, x, float(info["fvec"] @ info["fvec"]))
 
     def start(self, log_zoom: float) -> np.ndarray:
         free = np.r_[[log_zoom] * self.free_zoom, [0.0] * self.free_k1]
@@ -154,13 +159,8 @@ class Solved(NamedTuple):
             solved = solved.with_roughness(rough_m)
         return solved
 
-    def _slopes(self) -> np.ndarray:
-        steps = 1e-6 * np.eye(len(self.x))
-        moved = np.array([self.problem.residuals(self.x + step) for step in steps])
-        return (moved - self.problem.residuals(self.x)).T / 1e-6
-
     def _covariance(self) -> np.ndarray:
-        slopes = self._slopes()
+        slopes = self.problem.slopes(self.x)
         return np.linalg.pinv(slopes.T @ slopes, rtol=1e-14, hermitian=True)
 
     @property
@@ -173,9 +173,8 @@ class Solved(NamedTuple):
         problem, x = self.problem, self.x
         if not (problem.free_k1 or problem.known_lens):
             problem, x = problem._replace(free_k1=True), np.append(x, 0.0)
-        wider = Solved(problem, x, self.squares)
-        covariance = wider._covariance()
-        bias = covariance @ wider._slopes().T @ problem.residuals(x)
+        covariance = Solved(problem, x, self.squares)._covariance()
+        bias = covariance @ problem.slopes(x).T @ problem.residuals(x)
         # A roughness that is estimated from few marks is itself uncertain, as Student found.
         student = stdtrit(self.problem.spare, 0.95) / Z_90 if problem.rough_m else 1.0
         covariance = student**2 * covariance + np.outer(bias, bias)

@@ -3,16 +3,18 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from functools import cache
+from typing import Any
 
 import numpy as np
 import shapely
 from scipy.sparse.csgraph import connected_components
 
-from crowdtool.apis.rigs import EncodedViews
 from crowdtool.geometry import Grid
+from crowdtool.monitoring.cameras import Views
 from crowdtool.monitoring.coverage import Coverage, GroundInView
 from crowdtool.monitoring.floor import Maps
 from crowdtool.monitoring.sight import Verdict
+from crowdtool.monitoring.single_views import SingleViews, ViewMaps
 from crowdtool.monitoring.site import MARGIN_M, Site
 from crowdtool.monitoring.zones import LEAST_SEEN, Measure, ZoneCells
 
@@ -39,11 +41,16 @@ def _in_step(names: Sequence[str], taken_s: Mapping[str, float]) -> list[str]:
     return max(groups, key=len, default=[])
 
 
+def _kind(views: Views) -> type[Maps]:
+    return ViewMaps if isinstance(views, SingleViews) else Maps
+
+
 class Area:
     def __init__(self, site: Site, margins: Sequence[float], kg_per_litre: float) -> None:
         self.site, self.margins, self.kg_per_litre = site, margins, kg_per_litre
         self.ground = site.ground()
         self.cells = {name: ZoneCells(zone, self.ground) for name, zone in site.zones.items()}
+        self._edges = shapely.union_all([zone.outline.boundary for zone in site.zones.values()])
         self._in_view = cache(
             lambda name, size: GroundInView(site.cameras[name], self.ground, size)
         )
@@ -66,24 +73,26 @@ class Area:
         np.copyto(part, fitting.people / self.ground.cell**2, where=fitting.seen)
 
     def _read(
-        self, views: EncodedViews, coverages: Mapping[str, Coverage], ground: Grid, window: tuple
+        self, views: Views, coverages: Mapping[str, Coverage], ground: Grid, window: tuple
     ) -> tuple[Maps, np.ndarray]:
         """Some cameras together, on the `window` of this area's ground that is `ground`."""
-        found = views.on_ground(list(coverages), ground)
-        assert found.volume_density is not None and found.uncertainty is not None
-        assert found.density is not None and found.points is not None
-        layers = np.vstack(
-            [[found.density, self.kg_per_litre * found.volume_density], found.uncertainty]
-        )
         sights = np.array([own.sight[(..., *window)] for own in coverages.values()])
+        if isinstance(views, SingleViews):
+            layers, found_m = views.on_floor(
+                dict(zip(coverages, sights[:, 0])), ground, self._edges
+            )
+        else:
+            found: Any = views.on_ground(list(coverages), ground)
+            amounts = [found.density, self.kg_per_litre * found.volume_density]
+            layers, found_m = np.vstack([amounts, found.uncertainty]), found.points
         seeing = sights[:, 0] > 0
         risk = (np.array([own.risk[window] for own in coverages.values()]) * seeing).sum(0)
         sight = sights.sum(0) * np.isfinite(layers).all(0)
         layers, risk = np.nan_to_num(layers, posinf=0), risk / seeing.sum(0).clip(1)
-        return Maps(layers[0], layers[1], layers[2:], self.margins, sight, risk), found.points
+        return _kind(views)(layers[0], layers[1], layers[2:], self.margins, sight, risk), found_m
 
     def maps(
-        self, views: EncodedViews, coverages: Mapping[str, Coverage], taken_s: Mapping[str, float]
+        self, views: Views, coverages: Mapping[str, Coverage], taken_s: Mapping[str, float]
     ) -> tuple[Maps, np.ndarray, list[str]]:
         """The floor, the people's positions on it, and the cameras that were read together.
 
@@ -97,7 +106,7 @@ class Area:
         groups = [together] * bool(together) + [
             [name] for name in coverages if name not in together
         ]
-        maps, positions_m = Maps.blank(self.ground.size, self.margins), np.zeros((0, 2))
+        maps, positions_m = _kind(views).blank(self.ground.size, self.margins), np.zeros((0, 2))
         for names in groups:
             new = np.any([coverages[name].sight[0] > 0 for name in names], 0) & ~maps.seen
             if any(cells.mean(new[cells.window]) for cells in self.cells.values()):
@@ -109,9 +118,7 @@ class Area:
                 maps = maps.filled(own)
         return maps, positions_m, together
 
-    def _best_alone(
-        self, views: EncodedViews, coverages: Mapping[str, Coverage], zone: str
-    ) -> Maps:
+    def _best_alone(self, views: Views, coverages: Mapping[str, Coverage], zone: str) -> Maps:
         """One zone's own window, from the camera that looks down on it best."""
         cells, reach = self.cells[zone], round(MARGIN_M / self.ground.cell)
         name = max(
@@ -126,7 +133,7 @@ class Area:
         return maps.with_hidden().window(cells.window_from(top, left))
 
     def measure(
-        self, views: EncodedViews, coverages: Mapping[str, Coverage], taken_s: Mapping[str, float]
+        self, views: Views, coverages: Mapping[str, Coverage], taken_s: Mapping[str, float]
     ) -> tuple[dict[str, Measure], Maps, np.ndarray]:
         """Each zone's measure, with the maps and positions that they come from."""
         maps, positions_m, together = self.maps(views, coverages, taken_s)
@@ -136,7 +143,7 @@ class Area:
             seeing = {
                 n: coverages[n] for n in together if cells.mean(coverages[n].sight[0][cells.window])
             }
-            if len(seeing) > 1:
+            if len(seeing) > 1 and not isinstance(views, SingleViews):
                 # Cameras with a hidden delay or a poor calibration put one person in two places,
                 # and then find them in neither. One camera alone cannot make that mistake.
                 alone = self._best_alone(views, seeing, name)

@@ -12,14 +12,19 @@ from crowdtool.io.alignment import read_calibrated
 from crowdtool.monitoring.feeds import Moment
 from crowdtool.monitoring.floor import FARTHEST_M
 from crowdtool.monitoring.sight import Fault, Sight, Verdict
+from crowdtool.monitoring.single_views import Setting, SingleViews
 from crowdtool.monitoring.site import Site
 from crowdtool.monitoring.states import MOVED
 from crowdtool.readout import LEAST_PX_PER_M, fitted_view
+from crowdtool.readout.arrays import kind_of
 from crowdtool.structures import CrowdSample
+
+Views = EncodedViews | SingleViews
+_LEVEL_M = 0.3  # within which a single-image model needs a camera's zones to be level
 
 
 class Checked(NamedTuple):
-    views: EncodedViews
+    views: Views
     verdicts: dict[str, Verdict]  # of the cameras that can be used, wholly or in part
     faults: dict[str, Fault]  # of the others
     heads: dict[str, np.ndarray]  # (N, 2) in each usable picture, as shares of width and height
@@ -31,11 +36,12 @@ class Cameras:
     def __init__(
         self, site: Site, floor_m: np.ndarray, model: CrowdInferencer, device: str
     ) -> None:
-        self.site, self.network = site, model.network
-        # People must be found in each view, to tell them from what covers it.
-        self.finder = (
-            None if finds_people(self.network) else CrowdInferencer("gauge", device, scale=1)
-        )
+        self.site, self.model, self.single = site, model, model.cell_m is None
+        # People must be found in each view, to tell them from what covers it. A single-image
+        # model finds them, but must also measure them to say where they stand.
+        able = kind_of(model.readout) == "people" if self.single else finds_people(model.network)
+        self.helper = None if able else CrowdInferencer("gauge", device, scale=1)
+        self.settings = dict[str, Setting]()
         self.chests_m, self.sights = dict[str, np.ndarray](), dict[str, Sight]()
         chests_m = floor_m + np.array([0, 0, 1])
         for name, mounted in site.cameras.items():
@@ -44,6 +50,13 @@ class Cameras:
             near = np.linalg.norm(chests_m - mounted.camera.centre_m, axis=1) <= reach_m
             if (seen := mounted.camera.sees(chests_m) & near).any():  # else it has nothing to tell
                 self.chests_m[name] = chests_m[seen]
+                blind = [corners / mounted.camera.size[::-1] for corners in mounted.blind_px]
+                self.settings[name] = Setting(float(np.median(floor_m[seen, 2])), blind)
+                if self.single and np.ptp(floor_m[seen, 2]) > _LEVEL_M:
+                    raise InputError(
+                        f"Camera '{name}' sees zones at different heights, and single-image "
+                        "weights need a level floor. Use gauge-multiview, or a site for each level."
+                    )
                 self.sights[name] = Sight(mounted.camera, floor_m[seen])
                 if mounted.reference is not None:
                     picture = read_calibrated(
@@ -56,13 +69,18 @@ class Cameras:
         views = self._encoded([CrowdSample(picture, name, camera=camera)])
         self.sights[name].refer_to(picture, self._look(views, name)[0])
 
-    def _encoded(self, views: list[CrowdSample]) -> EncodedViews:
-        return EncodedViews(self.network, [fitted_view(v, self.chests_m[v.source]) for v in views])
+    def _encoded(self, views: list[CrowdSample]) -> Views:
+        views = [fitted_view(view, self.chests_m[view.source]) for view in views]
+        if self.single:
+            return SingleViews(self.model, self.helper, views, self.settings)
+        return EncodedViews(self.model.network, views)
 
-    def _look(self, views: EncodedViews, name: str) -> tuple[np.ndarray, np.ndarray | None]:
+    def _look(self, views: Views, name: str) -> tuple[np.ndarray, np.ndarray | None]:
         """Heads, as shares of the width and height, and any map of where the model can see."""
         view = views.views[name]
-        found = self.finder(view.image)[0] if self.finder else views.in_view(name)
+        found = (
+            self.helper(view.image)[0] if self.helper and not self.single else views.in_view(name)
+        )
         assert found.points is not None
         return found.points / view.size[::-1], found.seen
 

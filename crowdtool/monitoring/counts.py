@@ -20,6 +20,7 @@ from crowdtool.readout.intervals import Estimate
 MAX_COUNTS = 10_000
 NEAR_S = 0.25  # a count needs a frame this close to its time
 _FOLLOW_S = 60.0  # between counts a picture is read this often, to follow the light
+_FOLLOWED_S = 30 * 86_400  # so that a mistyped time is refused quickly
 _ALIASES = {
     **dict.fromkeys(("time", "times", "time(s)", "time[s]", "seconds"), "time_s"),
     **dict.fromkeys(("count", "persons"), "people"),
@@ -44,7 +45,7 @@ def _amount(where: str, row: dict[str, str], column: str) -> float:
     if column == "time_s" and re.fullmatch(r"\d+:\d\d:\d\d([.,]\d+)?", row[column]):
         return float(np.polyval([float(n) for n in row[column].replace(",", ".").split(":")], 60))
     [value] = numbers(where, row, [column])
-    if not 0 <= value < 1e9 or (column == "frame" and value % 1):
+    if not 0 <= value < 1e15 or (column == "frame" and value % 1):
         kind = "whole number" if column == "frame" else "number"
         raise InputError(f"{where}: expected a {kind} from 0 up in the column {column}.")
     return value
@@ -88,7 +89,8 @@ def _with_between(times_s: Iterable[float], site: Site) -> list[float]:
     """The recording's first picture is the reference, as it is for `crowdtool monitor`."""
     with closing(recorded_moments(site, _raise)) as moments:
         first_s = next(moments).time_s
-    return sorted({*times_s, *np.arange(first_s, max(times_s), _FOLLOW_S).tolist()})
+    last_s = min(max(times_s), first_s + _FOLLOWED_S)
+    return sorted({*times_s, *np.arange(first_s, last_s, _FOLLOW_S).tolist()})
 
 
 def read_at(monitor: Monitor, counts: Sequence[Count]) -> list[Estimate | None]:

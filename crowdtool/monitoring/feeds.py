@@ -1,7 +1,7 @@
 """A site's pictures a moment at a time, and how recordings give them."""
 
 import math
-from collections.abc import Callable, Generator, Iterator, Mapping
+from collections.abc import Callable, Generator, Iterable, Iterator, Mapping
 from functools import cache, partial
 from pathlib import Path
 from typing import NamedTuple
@@ -104,9 +104,8 @@ def _at(cursor: Cursor[_Entry], time_s: float) -> Shot | Fault:
     return found if isinstance(found := entry.load(), Fault) else Shot(found, entry.time_s)
 
 
-def recorded_moments(site: Site, on_error: OnError) -> Generator[Moment]:
-    """One for each interval in which any camera has a frame. Videos are taken to start together."""
-    cursors = {
+def _cursors(site: Site, on_error: OnError) -> dict[str, Cursor[_Entry]]:
+    return {
         name: Cursor(
             _video(mounted, site.interval_s, on_error)
             if mounted.fps is None
@@ -114,6 +113,18 @@ def recorded_moments(site: Site, on_error: OnError) -> Generator[Moment]:
         )
         for name, mounted in site.cameras.items()
     }
+
+
+def moments_at(site: Site, times_s: Iterable[float], on_error: OnError) -> Generator[Moment]:
+    """The recordings' frames that are nearest to those times, which must rise."""
+    cursors = _cursors(site, on_error)
+    for time_s in times_s:
+        yield Moment.of(time_s, {name: _at(cursor, time_s) for name, cursor in cursors.items()})
+
+
+def recorded_moments(site: Site, on_error: OnError) -> Generator[Moment]:
+    """One for each interval in which any camera has a frame. Videos are taken to start together."""
+    cursors = _cursors(site, on_error)
     while next_s := [cursor.ahead.time_s for cursor in cursors.values() if cursor.ahead]:
         end_s = _next_interval_s(min(next_s), site.interval_s) - 1e-6 * site.interval_s
         # The slowest camera sets the instant, since the others have a frame close to any.

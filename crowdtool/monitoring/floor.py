@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Any, ClassVar
 
 import cv2
 import numpy as np
@@ -11,11 +11,12 @@ from scipy.ndimage import map_coordinates
 from crowdtool.geometry import Camera, Grid
 from crowdtool.geometry.polygons import inside_any
 from crowdtool.monitoring.site import CELL_M, SiteCamera
-from crowdtool.readout import LEAST_PX_PER_M, SEEN_HEIGHTS_M, seen_cells
+from crowdtool.readout import LEAST_PX_PER_M, SEEN_HEIGHTS_M, TYPICAL_L, half_width, seen_cells
 
 HEAD_M = SEEN_HEIGHTS_M[1]
 FARTHEST_M = 45.0  # the model reads a crowd beyond this at half its density, or less
 HIDDEN = 0.0304  # per unit of `occlusion`, from `python benchmarks/monitor.py fit`
+MASS_SPREAD = 0.27  # one person's deviation from the mean mass, as a share of it
 
 
 def sight_of(mounted: SiteCamera, ground: Grid, size: tuple[int, int]) -> np.ndarray:
@@ -55,6 +56,8 @@ def unfamiliarity(camera: Camera, ground: Grid) -> np.ndarray:
 class Maps:
     """Per cell of the ground. `uncertainty` and `margins` are as `read_out` has them."""
 
+    DOUBTS: ClassVar[int] = 2  # layers of `uncertainty`
+
     people: np.ndarray
     kg: np.ndarray
     uncertainty: np.ndarray
@@ -65,8 +68,8 @@ class Maps:
     @classmethod
     def blank(cls, size: tuple[int, int], margins: Sequence[float]) -> Maps:
         """Of floor that no camera sees."""
-        zeros = np.zeros((8, *size))
-        return cls(zeros[0], zeros[1], zeros[2:4], margins, zeros[4:7], zeros[7])
+        zeros = np.zeros((6 + cls.DOUBTS, *size))
+        return cls(zeros[0], zeros[1], zeros[6:], margins, zeros[2:5], zeros[5])
 
     def _layers(self) -> dict[str, np.ndarray]:
         return {name: layer for name, layer in vars(self).items() if name != "margins"}
@@ -85,6 +88,11 @@ class Maps:
     @property
     def seen(self) -> np.ndarray:
         return self.sight[0] > 0
+
+    def half_widths(self, weights: np.ndarray) -> tuple[float, float]:
+        """Of the intervals of the people and the kg, in (H, W) shares of the cells."""
+        people, typical = map(half_width, self.margins, (weights * self.uncertainty).sum((1, 2)))
+        return people, TYPICAL_L * typical
 
     def _around(self) -> np.ndarray:
         return (cv2.GaussianBlur(self.people, (0, 0), 0.6 / CELL_M) / CELL_M**2).clip(0, 5)

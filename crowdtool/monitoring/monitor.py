@@ -12,6 +12,7 @@ from crowdtool.apis.inferencer import CrowdInferencer
 from crowdtool.errors import InputError
 from crowdtool.monitoring.areas import Area, split_site
 from crowdtool.monitoring.cameras import Cameras
+from crowdtool.monitoring.correction import corrected, corrections_of
 from crowdtool.monitoring.feeds import Moment
 from crowdtool.monitoring.limits import ZoneLimits
 from crowdtool.monitoring.sight import Fault
@@ -50,17 +51,19 @@ class Reading:
 class Monitor:
     """Turns a site's pictures into readings, and keeps the state of its alarms.
 
-    Call `read` with each moment in order. It needs a Gauge model for rigs.
+    Call `read` with each moment in order. It needs a Gauge model, for rigs or for single images.
     """
 
     def __init__(
         self, site: Site, model: str | Path = "gauge-multiview", device: str = "cpu"
     ) -> None:
         self.site, self.ground, self.model = site, site.ground(), CrowdInferencer(model, device)
-        if self.model.cell_m != self.ground.cell or self.model.margins is None:
+        if self.model.cell_m not in (self.ground.cell, None) or self.model.margins is None:
             raise InputError(
-                f"{model} is not a Gauge model for rigs with {self.ground.cell} m cells."
+                f"{model} is not a Gauge model for single images, or for rigs with "
+                f"{self.ground.cell} m cells."
             )
+        self.corrections = corrections_of(site, self.model.weights.path)
         units = self.model.margins, self.model.kg_per_litre
         self.areas = [Area(part, *units) for part in split_site(site)]
         self.cells = {name: own for area in self.areas for name, own in area.cells.items()}
@@ -112,6 +115,8 @@ class Monitor:
             blind = not all(measure.known for measure in measures.values())
             for name in (n for n, coverage in coverages.items() if area.is_covered(coverage)):
                 covered[name] = blind or covered.get(name, False)
+            for name in measures.keys() & self.corrections:
+                measures[name] = corrected(measures[name], self.corrections[name])
             for name, measure in measures.items():
                 sight = OK if measure.known else STARTING if self._awaited(name, faults) else ALARM
                 zones[name] = self.alarms[name].update(measure, moment.time_s, sight)

@@ -11,6 +11,7 @@ from scipy.spatial import KDTree
 
 from crowdtool.apis.inferencer import CrowdInferencer
 from crowdtool.geometry import Camera, Grid
+from crowdtool.geometry.polygons import inside_any
 from crowdtool.geometry.uncertainty import Z_90, on_level
 from crowdtool.monitoring.floor import HIDDEN, MASS_SPREAD, Maps
 from crowdtool.readout.bodies import HEAD_M
@@ -48,6 +49,13 @@ class ViewMaps(Maps):
         wider = gain * self.uncertainty
         wider[1] += (gain - 1) * self.people
         return replace(self, people=gain * self.people, kg=gain * self.kg, uncertainty=wider)
+
+
+class Setting(NamedTuple):
+    """What a site says of one camera's picture."""
+
+    level_m: float  # of its floor
+    blind: Sequence[np.ndarray] = ()  # polygons, in shares of its width and height
 
 
 class _Cast(NamedTuple):
@@ -105,8 +113,8 @@ def _on_cells(ground: Grid, at_m: np.ndarray, amounts: np.ndarray) -> np.ndarray
 class SingleViews:
     """Views that a single-image Gauge has read, each named by its `source`.
 
-    `levels_m` is the height of the floor in each. A `model` that does not measure bodies needs a
-    `measurer` that does, since a head's ray alone places it badly for a low camera.
+    A `model` that does not measure bodies needs a `measurer` that does, since a head's ray alone
+    places it badly for a low camera.
     """
 
     def __init__(
@@ -114,16 +122,17 @@ class SingleViews:
         model: CrowdInferencer,
         measurer: CrowdInferencer | None,
         views: Sequence[CrowdSample],
-        levels_m: Mapping[str, float],
+        settings: Mapping[str, Setting],
     ) -> None:
         self.views = {view.source: view for view in views}
         self._found, self._casts = dict[str, Prediction](), dict[str, _Cast]()
         for name, view in self.views.items():
             assert view.camera is not None
-            camera = view.camera.in_world(np.eye(3), (0, 0, levels_m[name]))
+            camera = view.camera.in_world(np.eye(3), (0, 0, settings[name].level_m))
             self._found[name] = found = model(view := replace(view, camera=camera))[0]
             measured = measurer(view)[0] if measurer else found
-            self._casts[name] = _cast(camera, found, measured, model)
+            blind_px = [corners * view.size[::-1] for corners in settings[name].blind]
+            self._casts[name] = _cast(camera, found, measured, model, blind_px)
 
     def in_view(self, name: str) -> Prediction:
         return self._found[name]
@@ -156,7 +165,13 @@ class SingleViews:
         return layers, np.vstack(people_m)
 
 
-def _cast(camera: Camera, found: Any, measured: Prediction, model: CrowdInferencer) -> _Cast:
+def _cast(
+    camera: Camera,
+    found: Any,
+    measured: Prediction,
+    model: CrowdInferencer,
+    blind_px: Sequence[np.ndarray],
+) -> _Cast:
     """Each cell of the density map is as far from the camera as the nearest head."""
     rows, cols = np.nonzero(found.density > _FAINTEST)
     pixels, heads_px = (np.column_stack([cols, rows]) + 0.5) * found.cell, found.points
@@ -171,5 +186,7 @@ def _cast(camera: Camera, found: Any, measured: Prediction, model: CrowdInferenc
     amounts = np.vstack([maps, _doubts(found, model.margins)])[:, rows, cols]
     at_m = camera.centre_m[:2] + rays * range_m[:, None]
     spread_m = np.hypot(spread_m * np.hypot(*rays.T), _BODY_M)
-    placed = np.isfinite(range_m)  # the others are above the horizon
+    # A face on a screen has a size of its own, and could be cast onto any floor.
+    placed = np.isfinite(range_m) & ~inside_any(blind_px, pixels)
+    people_m = people_m[~inside_any(blind_px, heads_px)]
     return _Cast(at_m[placed], spread_m[placed], amounts[:, placed], people_m)

@@ -8,16 +8,14 @@ import shapely
 
 from crowdtool.geometry import Grid
 from crowdtool.geometry.uncertainty import Z_90
-from crowdtool.monitoring.floor import Maps
+from crowdtool.monitoring.floor import MASS_SPREAD, Maps
 from crowdtool.monitoring.site import USES, Zone, within
-from crowdtool.readout import TYPICAL_L, half_width
 from crowdtool.readout.intervals import Estimate
 
 KN_PER_KG = 9.80665e-3
 PATCH_M = 2.0
 _PATCH_MARGIN = 0.35
 LEAST_SEEN = 0.95  # of a zone; with less, its reading is unknown
-_MASS_SPREAD = 0.27  # one person's deviation from the mean mass, as a share of it
 
 
 @dataclass(frozen=True)
@@ -84,17 +82,17 @@ class ZoneCells:
     def measure(self, maps: Maps, mean_mass_kg: float | None = None) -> Measure:
         """Integrates maps of its window. Nothing is counted from peaks, which merge in a crowd."""
         weights, share = self.shares * maps.seen, self.mean(maps.seen)
-        people, uncertainty = weights * maps.people, weights * maps.uncertainty
+        people = weights * maps.people
         kg = weights * maps.kg if mean_mass_kg is None else people * mean_mass_kg
         # Whoever is missed is missing from their own cells, so the crowd around them stands in.
         at_risk = (
             weights * maps.risk * self._per_patch_m2(self._in_patches(people)) * self.grid.cell**2
         )
-        more = half_width(maps.margins[0], uncertainty[0].sum()) + at_risk.sum()
-        more_kg = TYPICAL_L * half_width(maps.margins[1], uncertainty[1].sum())
+        more, more_kg = maps.half_widths(weights)
+        more += at_risk.sum()
         more_kg += at_risk.sum() * kg.sum() / (people.sum() + 1e-9)
         if mean_mass_kg is not None:
-            more_kg = mean_mass_kg * np.hypot(more, Z_90 * _MASS_SPREAD * np.sqrt(people.sum()))
+            more_kg = mean_mass_kg * np.hypot(more, Z_90 * MASS_SPREAD * np.sqrt(people.sum()))
         patches, patches_kg = (self._per_patch_m2(self._in_patches(x)) for x in (people, kg))
         row, col = np.unravel_index(patches.argmax(), patches.shape)
         patch, patch_kg = float(patches[row, col]), float(patches_kg.max())
