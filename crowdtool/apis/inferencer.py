@@ -205,6 +205,10 @@ class CrowdInferencer:
             "ignore_px": ignore_px,
         }
 
+    def run_bodies(self, crops: np.ndarray, cues: np.ndarray) -> dict[str, np.ndarray]:
+        """The network that measures bodies, as `readout.bodies.measure_people` takes it."""
+        return (self.network or self._onnx).run_bodies(crops, cues)
+
     def _predict(self, sample: Sample) -> Prediction:
         if isinstance(sample, RigSample) and sample.ground.cell != self.cell_m:
             raise InputError(
