@@ -169,6 +169,14 @@ def test_thinning_keeps_peaks_their_times_and_every_second(history):
     assert min(episode["start_s"] for episode in history.episodes()) < MIDNIGHT_S + DAY_S
 
 
+def test_a_clock_that_was_far_ahead_does_not_coarsen_later_readings(history):
+    for start_s in (0, 900 * DAY_S, DAY_S):
+        with Recorder(history, (shift := Shift(MIDNIGHT_S + start_s)).site) as recorder:
+            shift.stay(recorder, 1, 2)
+    assert history.totals(MIDNIGHT_S + DAY_S, MIDNIGHT_S + DAY_S + 1)["gate"]["watched_s"] == 1
+    assert history.totals()["gate"]["watched_s"] == 6
+
+
 def test_nothing_outlasts_keep_days(history):
     times_s, values = three_days(history, keep_days=1)
     assert history.period()[0] == MIDNIGHT_S + 2 * DAY_S

@@ -178,9 +178,8 @@ def test_a_recording_sends_messages_only_if_asked_and_takes_its_start_time():
         write_site(desk={"webhook": desk.url})
         assert main(command) == 0 and not desk.asked.is_set()
         assert main([*command, "--notify"]) == 0
-    assert [(m["kind"], m["start"]) for m in desk.got] == [
-        (kind, "2027-01-16T00:00:02.000+00:00") for kind in ("sight", "camera")
-    ]
+    [message] = desk.got  # the camera has too few pixels to see the zone
+    assert (message["kind"], message["start"]) == ("sight", "2027-01-16T00:00:02.000+00:00")
     with open("out/readings.csv") as log:
         assert next(csv.DictReader(log))["time"] == "2027-01-16T00:00:00.000+00:00"
 

@@ -13,7 +13,7 @@ if TYPE_CHECKING:
     from crowdtool.monitoring.monitor import Reading
 
 _Key = tuple[str, str, str]  # level, kind and name
-_REMOVED = "It is no longer in the site file."
+REMOVED = "It ended because it is no longer in the site file."
 
 
 class Episodes:
@@ -73,4 +73,4 @@ class Episodes:
                 changed.append(self._set(self.open.pop(key), end_s=at_s))
             elif (value := now.get("value")) is not None and value > (episode["peak"] or -1):
                 self._set(episode, peak=value, peak_s=at_s)
-        return changed + [self._set(self.open.pop(k), end_s=at_s, cause=_REMOVED) for k in removed]
+        return changed + [self._set(self.open.pop(k), end_s=at_s, cause=REMOVED) for k in removed]

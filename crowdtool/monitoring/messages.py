@@ -4,6 +4,7 @@ import time
 import uuid
 from datetime import UTC, datetime, timedelta
 
+from crowdtool.monitoring.episodes import REMOVED
 from crowdtool.monitoring.history import Record
 from crowdtool.monitoring.kinds import CAMERA, KINDS
 from crowdtool.monitoring.states import ALARM
@@ -38,7 +39,9 @@ def _ended(episode: Record) -> str:
             f" The {kind.label} of {name} peaked at {episode['peak']:.2f} {kind.unit}, against a "
             f"limit of {episode['limit']:g}."
         )
-    return f"{text} The cause was: {episode['cause']}" if episode["cause"] else text
+    if (cause := episode["cause"]) and cause != REMOVED:
+        cause = f"The camera was {cause.removesuffix('.')}."
+    return f"{text} {cause}" if cause else text
 
 
 def _message(site: str, event: str, title: str, body: str, **fields: object) -> Record:

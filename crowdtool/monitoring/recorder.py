@@ -102,11 +102,15 @@ class Recorder:
                 continue
             # Whole hours go, or whole days, so what is left still adds up.
             whole_s = tables.DAY_S if days == kept.keep_days else tables.HOUR_S
-            before_s = (now_s - days * tables.DAY_S) // whole_s * whole_s
+            before_s = tables.start_of(now_s - days * tables.DAY_S, whole_s)
+            query = "SELECT max(at_s) FROM readings WHERE span_s = ? AND at_s < ?"
+            if (last_s := self.db.execute(query, (span_s, before_s)).fetchone()[0]) is None:
+                continue
+            # Marked by the rows and not by the clock, which may be far ahead for a while.
             self.db.execute(
                 "INSERT INTO thinned VALUES (?, ?) ON CONFLICT (span_s) "
                 "DO UPDATE SET before_s = excluded.before_s WHERE before_s < excluded.before_s",
-                (span_s, before_s),
+                (span_s, tables.start_of(last_s, whole_s) + whole_s),
             )
             self.db.execute(
                 "DELETE FROM readings WHERE span_s = ?1 AND at_s < ?2 AND at_s <= coalesce(("
