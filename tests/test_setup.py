@@ -12,15 +12,18 @@ import pytest
 import shapely
 import test_dashboard
 from control_room import MARKUP
-from footage import free_port
+from fastapi import APIRouter, Response
+from footage import free_port, scene
 from planning import MARKS_M, SQUARE_M, TOKEN, TRUE, Desk, furnish, shares
 from playwright.sync_api import expect
 
 from crowdtool.errors import InputError
 from crowdtool.geometry.camera_file import described
 from crowdtool.geometry.uncertainty import on_level
+from crowdtool.monitoring.pictures import jpeg
 from crowdtool.monitoring.site import read_site
 from crowdtool.visualization.calibration import check_around, floor_in_view
+from crowdtool.web.server import Server
 from crowdtool.web.setup.draft import Draft
 
 page = test_dashboard.page
@@ -97,11 +100,11 @@ def test_a_reopened_site_changes_only_where_it_was_edited(desk, form):
     desk.path.chmod(0o640)
     assert "hunter2" not in str(desk.do("save")) and "PAGER" not in str(desk.do("undo"))
     assert desk.path.read_bytes() == form(typed).encode()
-    desk.do("set_zone", zone="Deck", key="max_people_per_m2", value=" 3,5")
+    assert desk.do("set_zone", zone="Deck", key="max_people_per_m2", value=" 3,5")["undoable"]
     desk.do("set_zone", zone="Deck", key="max_people", value="40")
     desk.do("move_corner", zone="Deck", index=0, view="01", to=shares("south", [(-3, -1.5)])[0])
     desk.do("rename_zone", zone="Deck", name="no")
-    desk.do("remove_zone", zone="no")
+    assert desk.do("remove_zone", zone="no")["zones"] == []
     desk.do("undo")
     desk.do("save")
     for old, new in {"2,5": "3.5", "[-2, -2]": "[-3.0, -1.5]", "Deck:": "'no':"}.items():
@@ -174,6 +177,21 @@ def test_a_plan_is_placed_by_a_camera_on_a_floor_above_sea_level(desk):
     for name in ("zone 2", "zone 3"):
         assert (zones[name].outline ^ shapely.Polygon(SQUARE_M)).area < 0.1
         assert (zones[name].corners_m[:, 2] == 120).all()
+
+
+def test_a_stream_takes_a_recording_s_place_and_its_address_stays_private(desk):
+    desk = desk()
+    desk.do("set_source", source="south.mp4")
+    typed = [[str(x), str(y)] for x, y in MARKS_M]
+    desk.do("from_marks", camera="south", marks=shares("south", MARKS_M), typed=typed)
+    snapshot, routes = jpeg(scene((72, 128))), APIRouter()
+    routes.get("/now.jpg")(lambda: Response(snapshot, media_type="image/jpeg"))
+    with Server(routes) as webcam:
+        address = f"{webcam.url}now.jpg?password=hunter2"
+        assert "hunter2" not in str(desk.do("set_source", source=address, camera="south"))
+    site = with_zone(desk)
+    assert site.live and site.zones["zone 1"].outline.area == pytest.approx(16, rel=0.01)
+    assert stat.S_IMODE(desk.path.stat().st_mode) == 0o600
 
 
 def test_a_wrong_step_names_its_cause_and_changes_nothing(desk):

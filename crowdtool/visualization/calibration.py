@@ -12,7 +12,7 @@ from crowdtool.visualization.overlays import TRUE, draw_points, with_caption
 
 POST_M = 1.75
 _REACH_M = 40.0
-_NUMBER_ROOM = 0.085, 0.035  # across and down, as shares of the picture's longer side
+_NUMBER_ROOM = 0.06, 0.025  # across and down, as shares of the picture's longer side
 
 
 class Check(NamedTuple):
@@ -44,7 +44,7 @@ def floor_in_view(camera: Camera, level_m: float = 0.0) -> np.ndarray:
 
 
 def check_around(camera: Camera, points_m: np.ndarray) -> Check:
-    """Around (N, 3) points. Posts stand at every other line, wherever their numbers have room."""
+    """Around (N, 3) points. Posts stand at every other line, wherever they have room."""
     low, high = np.floor(points_m[:, :2].min(0)) - 1, np.ceil(points_m[:, :2].max(0)) + 1
     level_m = float(np.median(points_m[:, 2]))
     lines_m, step_m = ground_lines(Grid(tuple((high - low)[::-1]), 1.0, tuple(low), "m", level_m))
@@ -54,9 +54,14 @@ def check_around(camera: Camera, points_m: np.ndarray) -> Check:
     along = (np.arange(np.ceil(a / apart_m) * apart_m, b + 0.5, apart_m) for a, b in zip(low, high))
     feet_m = np.stack(np.meshgrid(*along, [level_m]), -1).reshape(-1, 3)
     pixels, depths_m, seen = camera.locate(feet_m)
-    room_px, kept = np.multiply(_NUMBER_ROOM, max(camera.size)), list[int]()
+    tops_px, _, top_seen = camera.locate(feet_m + np.array([0, 0, POST_M]))
+    across_px, down_px = np.multiply(_NUMBER_ROOM, max(camera.size))
+    # The box that a post and its number take up.
+    first = np.minimum(pixels - (across_px / 2, 0), tops_px)
+    last = np.maximum(pixels + np.array([across_px / 2, down_px]), tops_px)
+    whole, kept = seen & top_seen & ((first >= 0) & (last <= camera.size[::-1])).all(1), list[int]()
     for n in np.argsort(depths_m):
-        if seen[n] and (abs(pixels[kept] - pixels[n]) > room_px).any(1).all():
+        if whole[n] and ((first[kept] > last[n]) | (last[kept] < first[n])).any(1).all():
             kept.append(n)
     return Check(lines_m, step_m, feet_m[kept])
 

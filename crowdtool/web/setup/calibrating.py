@@ -134,6 +134,7 @@ def from_people(
     joined, draft = scene.joined(), scene.draft
     old = joined.pop(camera, None)
     _calibrated(scene, camera, _laid_over(found.camera, old) if old else found.camera, found.still)
+    scene.show(camera, found.busiest)  # with the most people to hold the posts against
     draft.update(people={**draft.state.people, camera: found.people})
     if joined or "plan" in draft.fields:
         draft.update(apart=draft.state.apart | {camera})

@@ -81,7 +81,7 @@ class Setup:
         return _json(sources.listing(self.scene, path, images))
 
     def still(self, camera: str) -> Response:
-        return _shown(self.scene.picture(camera))
+        return _shown(self.scene.on_show(camera))
 
     def image(self, path: str) -> Response:
         return _shown(read_image(sources.path_of(self.scene, path), upright=True))
@@ -97,7 +97,7 @@ class Setup:
             except ValidationError as error:  # its own message would quote a password
                 first = error.errors()[0]
                 raise InputError(f"{first['loc'][0]}: {first['msg']}.") from None
-            return _json({"outcome": outcome or {}, "site": layout(self.scene)})
+        return _json({"outcome": outcome or {}, "site": layout(self.scene)})
 
     def progress(self) -> Response:
         return _json(self.search.done)

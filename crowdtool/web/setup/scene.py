@@ -90,7 +90,8 @@ class Scene:
 
     def __init__(self, draft: Draft) -> None:
         self.draft, self.pictures = draft, dict[Source, np.ndarray]()
-        self.editions, self._numbers = dict[Source, int](), count()
+        self._shown: dict[Source, np.ndarray] = {}
+        self._editions, self._numbers = dict[Source, int](), count()
         self._mounted: dict[str, SiteCamera] = {}
         levels_m = []
         for name, given in draft.fields["zones"].items():
@@ -114,9 +115,16 @@ class Scene:
             self.pictures[source] = _first_picture(source, certificate)
         return self.pictures[source]
 
+    def on_show(self, name: str) -> np.ndarray:
+        return self._shown.get(self.source(name)[0], self.picture(name))
+
+    def show(self, name: str, picture: np.ndarray) -> None:
+        self._shown[source := self.source(name)[0]] = picture
+        self._editions.pop(source, None)
+
     def edition(self, source: Source) -> int:
         """Tells the page that a camera has another picture, and says nothing of its address."""
-        return self.editions.setdefault(source, next(self._numbers))
+        return self._editions.setdefault(source, next(self._numbers))
 
     def is_calibrated(self, name: str) -> bool:
         return "calibration" in self.draft.entry("cameras", name)

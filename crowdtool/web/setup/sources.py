@@ -71,8 +71,7 @@ def set_source(
     else:
         draft.edit(without, ["cameras", camera, "fps"])
     scene.pictures.pop(found, None)
-    scene.editions.pop(found, None)
-    picture = scene.picture(camera)
+    scene.show(camera, picture := scene.picture(camera))
     if scene.is_calibrated(camera):
         scene.camera(camera).for_image(picture, "This source")
     return {"camera": camera}

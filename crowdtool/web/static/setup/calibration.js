@@ -85,7 +85,7 @@ function resultCard(camera) {
   return card(null, html("header", {}, html("h2", {}, camera.name), standing(camera)), problem(camera.problem),
     camera.grid && facts(["Height", `${camera.height_m.toFixed(1)} m`], ["Looks down by", `${Math.round(camera.down_deg)}°`],
       camera.error_m != null && ["Error at a mark left out", `${camera.error_m.toFixed(2)} m`],
-      camera.area_factor && ["Areas are right to, 9 times in 10", `${Math.round(100 * (camera.area_factor - 1))}%`]),
+      camera.area_factor && ["90% interval of an area", `± ${Math.round(100 * (camera.area_factor - 1))}%`]),
     camera.grid && !camera.apart && row(primary("Next: draw zones", () => go("zones"))));
 }
 
@@ -101,5 +101,6 @@ export function calibrationStep() {
     : camera.apart ? "This camera has a floor of its own so far. Join it to the site's."
     : camera.grid ? "The lines should lie flat on the floor, and each post should be about as tall as a person who stands beside it."
     : "Calibration tells where each pixel lies on the floor. Choose one of the two ways.";
-  return {cards: [resultCard(camera), camera.grid && targets(camera).length > 0 && joinOffer(camera), peopleCard(camera), marksOffer(camera)], hint};
+  const join = camera.grid && targets(camera).length > 0 && joinOffer(camera), ways = [peopleCard(camera), marksOffer(camera)];
+  return {cards: [resultCard(camera), ...camera.apart ? [join, ...ways] : [...ways, join]], hint};
 }

@@ -28,7 +28,7 @@ export function input(key, {value = "", commit, enter, ...attributes} = {}) {
     state.draw();
   };
   node.onblur = () => state.drawing || done();
-  node.onkeydown = event => event.key == "Enter" && (enter ?? done)();
+  node.addEventListener("keydown", event => event.key == "Enter" && (enter ?? done)());
   return node;
 }
 export const labelled = (label, ...control) => html("label", {class: "field"}, html("span", {}, label), ...control);

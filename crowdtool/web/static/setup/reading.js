@@ -62,7 +62,7 @@ export function readingStep() {
     cards: [...(status ? live.run.cards : []).map(own => own.node),
       ...faults.map(([name, fault]) => card(`${name}: ${fault}`, muted(status.causes[name] ?? ""))),
       ended && row(button("Read it again", () => (live.run = null, state.draw()))),
-      card("To watch it for good", muted(site.unsaved ? "Save the site, and then run:" : "Run:"),
+      card("To monitor it", muted(site.unsaved ? "Save the site, and then run:" : "Run:"),
         html("code", {}, `crowdtool monitor ${quoted(site.path)}${site.root ? ` --root ${quoted(site.root)}` : ""}`))],
   };
 }

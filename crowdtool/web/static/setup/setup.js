@@ -52,7 +52,7 @@ state.draw = () => {
   drawViews();
 };
 
-onpointerdown = event => pressed = !event.target.closest("select");
+addEventListener("pointerdown", event => pressed = !event.target.closest("select"));
 onpointerup = onpointercancel = () => setTimeout(() => (pressed = false, overdue && state.draw()));
 onkeydown = event => {
   const {tool} = state;

@@ -37,13 +37,13 @@ function toolLayers(picture, tool, list) {
 
 function zoneLayers(picture, view, own) {
   const shapes = [], pins = [], editing = state.step == "zones" && !state.tool;
-  state.site.zones.forEach(({name}, n) => {
+  state.site.zones.forEach(({name}) => {
     if (!Object.hasOwn(own.zones, name)) return;
     const place = own.zones[name], reading = state.step == "reading" && live.stateOf(name), marked = name == state.zone && editing;
     const outline = polygon(reading ? "outline" : `drawn ${marked ? "chosen" : ""}`, place.corners, reading ? {"data-state": reading} : {});
     if (editing) outline.onclick = () => change({zone: name});
     shapes.push(outline);
-    const label = html("div", {class: "label", "data-form": "wide", ...reading && {"data-state": reading}}, reading && icon(reading), n + 1, html("span", {}, ` ${name}`));
+    const label = html("div", {class: "label", "data-form": "wide", ...reading && {"data-state": reading}}, reading && icon(reading), name);
     pins.push(placed(label, place.middle));
     if (marked) pins.push(...place.handles.map((at, index, all) => at && picture.handle(at, [all.at(index - 1), all[(index + 1) % all.length]],
       to => send("move_corner", {zone: name, index, view, to}))));
@@ -60,7 +60,7 @@ function floorLayers(view, own) {
   }
   if (step == "zones" && own.readable) {
     shapes.push(path("unread", [FRAME, ...own.readable], "Z"));
-    keys.push(key("unread", "Too far, or too near the edge, to be read"));
+    keys.push(key("unread", "Floor that this camera cannot read"));
   }
   for (const camera of own.cameras ?? []) {
     shapes.push(path("footprint", camera.readable, "Z"));

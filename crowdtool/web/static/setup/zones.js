@@ -23,7 +23,8 @@ function zoneCard(zone, n) {
   if (name != state.zone) {
     const node = html("section", {class: "panel card brief", tabindex: 0, role: "button"},
       html("header", {}, number, html("h2", {}, name), muted(area_m2 && `${square(area_m2)} m² · `, limit ? `limit ${limit}/m²` : "no limit yet")), problem(zone.problem), unseen);
-    node.onclick = node.onkeydown = event => [undefined, "Enter"].includes(event.key) && change({zone: name});
+    node.onclick = () => change({zone: name});
+    node.addEventListener("keydown", event => event.key == "Enter" && node.click());
     return node;
   }
   // A step that waits behind a renaming must use the new name.
@@ -32,7 +33,7 @@ function zoneCard(zone, n) {
   const field = (label, key, unit, placeholder) => amount(label, `${key} of ${name}`, unit, {value: zone[key], placeholder, commit: set(key), ...key == "max_people_per_m2" && {required: ""}});
   return html("section", {class: "panel card chosen"},
     html("header", {}, number, input(`name of ${name}`, {value: name, "aria-label": "The zone's name", maxlength: 100, commit: rename})),
-    area_m2 && muted(`${square(area_m2)} m²`, area_factor > 1.005 && `, and 9 times in 10 between ${square(area_m2 / area_factor)} and ${square(area_m2 * area_factor)}`),
+    area_m2 && muted(`${square(area_m2)} m²`, area_factor > 1.005 && `, with a 90% interval of ${square(area_m2 / area_factor)} to ${square(area_m2 * area_factor)}`),
     problem(zone.problem), unseen,
     field("Limit", "max_people_per_m2", "people/m²", ""),
     !limit && muted("2 is a usual planning figure. A crowd's flow turns unstable from about 3.5."),
@@ -47,7 +48,7 @@ function blindCard(camera) {
   return card(`Blind areas of ${camera.name}`,
     muted(state.onPlan ? "Outline the floor that a wall or a tree hides from this camera." : "Outline a pillar, tree, screen or mannequin. Nobody is counted there, and the floor behind it is unseen."),
     camera.blind.length > 0 && html("ol", {class: "marks"}, camera.blind.map((area, n) => html("li", {},
-      muted(`${area.key == "blind_m" ? "On the floor" : "In the picture"}, ${area.index + 1}`), button("×", remove(area), {"aria-label": `Remove blind area ${n + 1}`, class: "quiet"})))),
+      muted(`Area ${n + 1}, ${area.key == "blind_m" ? "on the floor" : "in the picture"}`), button("×", remove(area), {"aria-label": `Remove blind area ${n + 1}`, class: "quiet"})))),
     row(button("Draw a blind area", () => take("blind"))));
 }
 
