@@ -116,7 +116,7 @@ def verdicts_table(runs):
         for column in columns:
             ours, theirs = (COLUMNS[column][1] * scores_of(runs, arm, column) for arm in pair)
             found = ["", "Too few runs"]
-            if min(len(ours), len(theirs)) > 1:
+            if min(len(ours), len(theirs)) >= len(SEEDS):
                 lead, margin, verdict = judge(ours, theirs)
                 found = [f"{_number(lead, column, '+')} ± {_number(margin, column)}", verdict]
             rows.append([claim, column, f"{len(ours)} and {len(theirs)}", *found])
@@ -125,15 +125,18 @@ def verdicts_table(runs):
 
 def arms_table(runs, arms, columns):
     rows = []
-    for arm in filter(runs.get, arms):
-        cells = []
+    for arm in arms:
+        title, cells = f"{ARMS[arm].title} (`{arm}`)", []
+        if not runs[arm]:
+            rows.append([title, "not run", *[""] * (len(columns) + 1)])
+            continue
         for column in columns:
             each = scores_of(runs, arm, column)
             listed = ", ".join(_number(value, column) for value in each)
-            cells.append(f"**{_number(each.mean(), column)}** ({listed})")
+            cells.append(_number(each.mean(), column) + f" ({listed})" * (len(each) > 1))
         steps = ", ".join(dict.fromkeys(f"{record['tested_step']:,}" for record in runs[arm]))
         minutes = ", ".join(f"{record['cpu_s'] / 60:.1f}" for record in runs[arm])
-        rows.append([f"{ARMS[arm].title} (`{arm}`)", *cells, steps, minutes])
+        rows.append([title, *cells, steps, minutes])
         if arm == "parts":
             means = [_number(scores_of(runs, MEAN, column).mean(), column) for column in columns]
             rows.append([MEAN, *means, "", ""])
@@ -164,6 +167,6 @@ if __name__ == "__main__":
     if args.action == "tables":
         write_text(PAGE, with_tables(PAGE.read_text("utf-8"), read_runs(args.records)))
     else:
-        for seed in args.seeds:
-            for arm in args.arms or ARMS:
+        for arm in args.arms or ARMS:
+            for seed in args.seeds:
                 run(arm, seed, args.out, args.records)

@@ -39,8 +39,6 @@ FAMILIES = {
     "steerer_v": [["steerer_v"], ["steerer_v_light_squared_demo"]]
     + [[f"{name}_light_demo"] for name in ("steerer_head", "count_x_mean", "gauge")],
     "baseline": [
-        ["baseline_mobilenet_small"],
-        ["baseline_mobilenet_small", NO_SELECTION],
         ["baseline_mobilenet_mse_small"],
         ["baseline_mobilenet_mse_small", NO_SELECTION, "optim_wrapper.optimizer.lr=2e-3"],
         ["gauge_mobilenet_small"],

@@ -69,6 +69,8 @@ def test_verdicts_know_which_way_is_better(claims):
         ["+1.0 ± 2.3", "Within the noise |"],
         ["+10.0 ± 2.3", "Holds |"],
     ]
+    del runs["transport"][2]
+    assert claims.verdicts_table(runs).count("Too few runs") == 8
 
 
 def test_the_page_shows_the_stored_runs(claims):
