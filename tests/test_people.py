@@ -80,7 +80,8 @@ def test_people_at_and_beyond_the_edge_of_a_very_wide_image_are_cut():
 
 def answering(measures):
     spreads = np.full_like(measures, 0.1)
-    return lambda crops, cues: dict(measures=measures, spreads=spreads, crowd_spread=[0.05])
+    found = dict(measures=measures, spreads=spreads, crowd_spread=[0.05], above=spreads)
+    return lambda crops, cues: found
 
 
 def test_the_sizes_that_are_taught_are_read_back(tiny_dataset):

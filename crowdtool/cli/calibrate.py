@@ -1,22 +1,36 @@
-"""Work out where a camera is from points on the floor, or import its calibration."""
+"""Work out where a camera is from people or from points on the floor, or import its calibration."""
 
 import re
 import sys
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
+from typing import TYPE_CHECKING, Any
 
 from crowdtool.errors import InputError
+
+if TYPE_CHECKING:
+    from crowdtool.apis.auto_calibrate import Found
+
+
+def add_people_arguments(parser: ArgumentParser) -> None:
+    parser.add_argument(
+        "--adult-m", type=float, help="the mean height of the adults, in shoes (default: 1.70)"
+    )
+    parser.add_argument("--device", default="cpu", help="cpu or cuda, to find the people on")
 
 
 def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument(
-        "picture", type=Path, help="a still or a video from the camera, best of the empty place"
+        "picture",
+        help="a still or a video from the camera, best of the empty place. With --auto it must "
+        "show people, and may also be a folder or a stream",
     )
     parser.add_argument(
         "--out", type=Path, required=True, help="the camera file, such as north.yaml"
     )
     parser.add_argument("--force", action="store_true", help="replace that file if it exists")
     source = parser.add_mutually_exclusive_group()
+    source.add_argument("--auto", action="store_true", help="let the people be the ruler")
     source.add_argument(
         "--points", type=Path, help="a CSV of x_px, y_px, x_m, y_m and optionally z_m"
     )
@@ -28,6 +42,17 @@ def add_arguments(parser: ArgumentParser) -> None:
         "--unit", choices=["m", "cm", "mm"], type=str.lower, help="of imported files"
     )
     parser.add_argument("--height-m", type=float, help="of the camera above z = 0")
+    parser.add_argument(
+        "--length", nargs=2, metavar=('"X,Y X,Y"', "METRES"), help="a known length along the floor"
+    )
+    parser.add_argument(
+        "--ignore",
+        action="append",
+        default=[],
+        metavar='"X,Y X,Y X,Y"',
+        help="a region whose heads are no ruler, such as stands or a screen",
+    )
+    add_people_arguments(parser)
     optics = parser.add_mutually_exclusive_group()
     optics.add_argument("--focal-px", type=float, help="with it, four points are enough")
     optics.add_argument(
@@ -53,11 +78,58 @@ def _save_still(args: Namespace) -> None:
     from crowdtool.apis.calibrate import Still
 
     if not (still := Still.read(args.picture)).of_video:
-        raise InputError("Give --points, or a calibration to import with --opencv or --tsai.")
+        raise InputError("Give --auto or --points, or import a calibration: --opencv or --tsai.")
     print(
         f"Wrote {still.kept(args.out)}, and no camera file yet. Read your marks' pixels from it, "
         "then run this again with --points."
     )
+
+
+def from_people(source: str, args: Namespace, **options: Any) -> Found:
+    from tqdm import tqdm
+
+    from crowdtool.apis.auto_calibrate import find_camera
+    from crowdtool.io.settings import number
+
+    if args.adult_m is not None:
+        options["adult_m"] = number(str(args.adult_m), "--adult-m, in metres", 0.8, 2.2)
+    name = "The stream" if "://" in source else source  # whose address may hold a password
+    with tqdm(desc="Finding people", total=100, bar_format="{l_bar}{bar}", disable=None) as bar:
+        try:
+            return find_camera(
+                source, device=args.device, progress=lambda n, _: bar.update(n - bar.n), **options
+            )
+        except InputError as error:
+            raise error if name in str(error) else InputError(f"{name}: {error}") from None
+
+
+def _auto(args: Namespace) -> None:
+    import numpy as np
+
+    from crowdtool.apis.auto_files import write_found
+    from crowdtool.geometry.from_people import Length
+    from crowdtool.geometry.polygons import points_px, polygon_px
+    from crowdtool.geometry.uncertainty import Z_90, area_spread
+    from crowdtool.io.settings import number
+
+    options: dict[str, Any] = {"ignore_px": [polygon_px(text, "--ignore") for text in args.ignore]}
+    if args.height_m is not None:
+        options["height_m"] = number(str(args.height_m), "--height-m", 0.5, 200)
+    if args.length:
+        metres = number(args.length[1], "--length, in metres", 0.5, 1000)
+        options["length"] = Length(points_px(args.length[0], "--length"), metres)
+    found = from_people(args.picture, args, aspect=args.aspect and _aspect(args.aspect), **options)
+    write_found(found, args.out)
+    camera, people = found.camera, found.people
+    factor = np.exp(Z_90 * area_spread(camera, people.trodden_px(camera)))
+    print(
+        f"From {len(people)} sightings of people: the camera is {camera.centre_m[2]:.2f} m high "
+        f"and looks {-camera.pitch_deg:.0f}° down, with a focal length of "
+        f"{camera.intrinsics[1, 1]:.0f} pixels.\nNine times in ten, a true area is from "
+        f"{1 / factor:.2f} to {factor:.2f} times what this camera makes of it."
+    )
+    if not args.length:
+        print("A --length along the floor that runs away from the camera would narrow that.")
 
 
 def _from_points(args: Namespace) -> None:
@@ -91,8 +163,17 @@ def _from_points(args: Namespace) -> None:
         f"Leave-one-out error: mean {fit.left_out_m.mean():.2f} m, "
         f"worst {fit.left_out_m[worst]:.2f} m (point {worst + 1})."
     )
-    if fit.left_out_m.mean() > 0.25:
+    if fit.marks_error_m > 0.1:
+        print(
+            f"The marks' positions are about {fit.marks_error_m:.1f} m off. The camera file "
+            "records what that leaves uncertain, and the intervals of densities include it."
+        )
+    elif fit.left_out_m.mean() > 0.25:
         print("That is coarse. Check that point, and add more across the zones.")
+
+
+def _say_written(out: Path) -> None:
+    print(f"Wrote {out}. Look at {out.with_suffix('.check.jpg')} before you rely on it.")
 
 
 def run(args: Namespace) -> None:
@@ -100,6 +181,14 @@ def run(args: Namespace) -> None:
         raise InputError(f"--out is {args.out}: give a name that ends in .yaml.")
     if args.out.exists() and not args.force:
         raise InputError(f"{args.out} exists already. Choose another name, or pass --force.")
+    if args.auto:
+        if args.unit or args.focal_px or args.intrinsics or args.lens:
+            raise InputError("--unit, --focal-px, --intrinsics and --lens do not go with --auto.")
+        _auto(args)
+        return _say_written(args.out)
+    if args.length or args.ignore or args.adult_m is not None:
+        raise InputError("--length, --ignore and --adult-m are for --auto.")
+    args.picture = Path(args.picture)
     if not (args.points or args.opencv or args.tsai):
         return _save_still(args)
     for_points = args.height_m, args.focal_px, args.intrinsics, args.aspect, args.tsai and args.lens
@@ -118,4 +207,4 @@ def run(args: Namespace) -> None:
             args.picture, kind, args.tsai or args.opencv, args.out, args.unit, args.lens
         )
         print(f"The camera is {camera.centre_m[2]:.2f} m high.")
-    print(f"Wrote {args.out}. Look at {args.out.with_suffix('.check.jpg')} before you rely on it.")
+    _say_written(args.out)

@@ -9,6 +9,7 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
+from crowdtool.models.angle_reader import AngleReader, angle_losses
 from crowdtool.models.backbones.shared import load_part
 from crowdtool.models.base import Backbone, Losses, build_part
 from crowdtool.models.heads.gauge import laplace_loss
@@ -50,6 +51,7 @@ class BodyReader(nn.Module):
         self.second = mlp(width + width // 4, width, 3)
         self.spreads = mlp(width + width // 4, 64, len(MEASURES))
         self.crowd_spread = mlp(width // 4 + 2, 64, 1)
+        self.angle = AngleReader(channels, cells)
         for last in (self.first, self.second[-1]):
             draw_weights(last, 0.01)
 
@@ -58,7 +60,8 @@ class BodyReader(nn.Module):
 
     def forward(self, crops: Tensor, cues: Tensor, members: Tensor) -> dict[str, Tensor]:
         """Normalised (N, 3, H, W) crops. `members` (B, N) is 1 where a crowd has that person."""
-        features = self.squeeze(self.backbone(crops)[-1]).permute(0, 2, 3, 1).flatten(1)
+        coarse = self.backbone(crops)[-1]
+        features = self.squeeze(coarse).permute(0, 2, 3, 1).flatten(1)
         with torch.autocast(crops.device.type, enabled=False):
             person = self.alone(self.seen(features.float()) + self.told(cues))
             first = self.first(person)
@@ -73,6 +76,7 @@ class BodyReader(nn.Module):
             judged = torch.cat([crowd, few], 1).detach()
             return {
                 "alone": alone,
+                "above": self.angle(coarse, members),
                 "measures": alone + F.pad(self.second(both), (0, 2)),
                 "spreads": 0.1 * self.spreads(both.detach()).clamp(-3.0, 3.0).exp(),
                 "crowd_spread": 0.1 * self.crowd_spread(judged)[:, 0].clamp(-3.0, 3.0).exp(),
@@ -83,7 +87,7 @@ class BodyReader(nn.Module):
         if sum(counts) < 2:  # a batch norm needs more
             return {}
         spare = -sum(counts) % _PADDED_TO if like.is_cuda else 0
-        images, cues, truth = (
+        images, cues, truth, above_rad = (
             torch.from_numpy(np.resize(rows, (len(rows) + spare, *rows.shape[1:])))
             .to(like.device)
             .float()
@@ -99,7 +103,7 @@ class BodyReader(nn.Module):
             weights = real[:, None] * (0.1 / spreads.detach()).sqrt() / real.sum()
             total, true_total = (members @ rows[:, 0].exp() for rows in (measures, truth))
             excess = (total / true_total).log()
-            return {
+            return angle_losses(found["above"], above_rad, real) | {
                 "loss_body_alone": (weights * _size_errors(found["alone"], truth)).sum(),
                 "loss_body": (weights * _size_errors(measures, truth)).sum(),
                 "loss_body_crowd": 2 * excess.abs().mean(),

@@ -10,8 +10,9 @@ from crowdtool.geometry import Camera
 from crowdtool.readout.intervals import TYPICAL_L
 from crowdtool.structures import Bodies
 
-# From crops and cues to (N, 5) `measures`, (N, 5) `spreads` and the (1,) `crowd_spread`.
-BODY_ARRAYS = "measures", "spreads", "crowd_spread"
+# From crops and cues to (N, 5) `measures`, (N, 5) `spreads`, the (1,) `crowd_spread`, and `above`,
+# whose first two columns are the angle from which each person is seen and its spread.
+BODY_ARRAYS = "measures", "spreads", "crowd_spread", "above"
 BodyRuntime = Callable[[np.ndarray, np.ndarray], Mapping[str, np.ndarray]]
 
 CROP_SIZE, CROP_HEAD_PX, CROP_PX_PER_M = (96, 48), (24, 16), 40
@@ -111,6 +112,7 @@ def measure_people(
     """Everyone's size. `down` places the feet of those in a large crowd who are not measured."""
     count = len(framing.head_px)
     measures, spreads, crowd_spread = np.zeros((count, 5)), np.zeros((count, 5)), 0.0
+    above_rad = np.full((count, 2), np.nan)
     if count:
         chosen = np.linspace(0, count - 1, min(count, MOST_MEASURED)).round().astype(int)
         crops = cut_people(image, framing.head_px[chosen], framing.axes[chosen])
@@ -121,12 +123,15 @@ def measure_people(
         unexplained = np.abs(own - measures[chosen]).mean(0)
         spreads[:] = np.hypot(found["spreads"].mean(0), unexplained)
         measures[chosen], spreads[chosen] = own, found["spreads"]
+        above_rad[chosen] = found["above"][:, :2]
     volume, height, scale = np.exp(measures[:, :3].T)
     return Bodies(
         foot_px=framing.head_px + (framing.axes * measures[:, None, 3:]).sum(2),
         px_per_m=scale * framing.px_per_m,
         height_m=height * TYPICAL_M,
         volume_l=volume * TYPICAL_L,
+        above_rad=above_rad[:, 0],
+        above_spread_rad=above_rad[:, 1],
         foot_spread_px=np.hypot(*spreads[:, 3:].T) * framing.px_per_m,
         scale_spread=spreads[:, 2],
         height_spread=spreads[:, 1],

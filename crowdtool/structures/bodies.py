@@ -12,6 +12,7 @@ class BodyCrops(NamedTuple):
     images: np.ndarray  # (N, H, W, 3) uint8
     cues: np.ndarray  # (N, K) what the camera adds
     truth: np.ndarray  # (N, 5) as `readout.bodies.MEASURES` names them
+    above_rad: np.ndarray  # (N,) as in `Bodies`
 
 
 @dataclass(frozen=True)
@@ -25,6 +26,8 @@ class Bodies:
     px_per_m: np.ndarray  # (M,) at the head
     height_m: np.ndarray  # (M,) when standing
     volume_l: np.ndarray  # (M,) of the whole body
+    above_rad: np.ndarray  # (M,) the angle at which the camera looks down on their middle, or NaN
+    above_spread_rad: np.ndarray  # (M,)
     foot_spread_px: np.ndarray  # (M,)
     scale_spread: np.ndarray  # (M,)
     height_spread: np.ndarray  # (M,)

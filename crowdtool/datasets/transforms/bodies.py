@@ -55,6 +55,7 @@ class CutBodies:
         strip = CrowdSample(images.reshape(-1, *images.shape[2:]))
         for transform in self.transforms:
             strip = transform(strip, rng)
+        above_rad = np.arcsin(-sample.camera.rays((people.head_px + people.foot_px) / 2)[:, 2])
         truth = encode_sizes(framing, people.body_volume_l, height_m, px_per_m, people.foot_px)
-        crops = BodyCrops(strip.image.reshape(images.shape), framing.cues, truth)
+        crops = BodyCrops(strip.image.reshape(images.shape), framing.cues, truth, above_rad)
         return replace(sample, people=replace(sample.labels, crops=crops))
