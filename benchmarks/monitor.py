@@ -96,7 +96,7 @@ def score(rows):
     print("Pairs are density / load.")
     print(
         "| Cameras | People per m² | Readings | Unknown | Mean error | Bias | Coverage "
-        "| Not ok at 120% of the limit | No alarm at 50% of the limit |"
+        "| Not ok at 120% of the limit | No warning at 50% of the limit |"
     )
     for views in (1, 2, 3):
         for least, most in ((0.5, 2), (2, 4), (4, 6.01), (0.5, 5), (2, 6.01)):
