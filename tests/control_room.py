@@ -43,8 +43,8 @@ class Room(ExitStack):
 
     def __init__(self, folder, names=("gate",), port=0, token=None, start_s=None, **changes):
         super().__init__()
-        changes = {"zones": zones_of(names), "cameras": cameras_of(COLOURS)} | changes
-        self.shift = Shift(time.time() - 300 if start_s is None else start_s, **changes)
+        usual = {"zones": zones_of(names), "cameras": cameras_of(COLOURS), "interval_s": 1.0}
+        self.shift = Shift(time.time() - 300 if start_s is None else start_s, **usual | changes)
         self.site, self.history = self.shift.site, History(folder / "history.sqlite")
         self.board, self.ground, self.receivers = Board(self.site), self.site.ground(), {}
         description = describe(self.site, "/some/folder/our-model.safetensors")

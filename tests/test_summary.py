@@ -55,7 +55,7 @@ def test_the_report_gives_each_zones_figures_and_the_method(cli, evening):
     cli("summary", evening)
     text = text_of(evening / "summary.html")
     for words in (
-        "16 January 2027, 01:00:00 to 01:02:19 (UTC+01:00)",
+        "16 January 2027, 01:00:00 to 01:02:20 (UTC+01:00)",
         "gate was over a limit for 31 s. One zone was unknown for 9 s.",
         "gate 20.0 m² · queue",
         "Density , people per m² 5.00 01:00:50 4 125%",  # against the limit of that time
@@ -66,7 +66,7 @@ def test_the_report_gives_each_zones_figures_and_the_method(cli, evening):
         "Desk <1>",
         f"{MARKUP} 20.0 m²",
         "Camera west: dead: Wrong <b>password</b>.",
-        "01:01:09 The monitor was stopped. 1 min",
+        "01:01:10 The monitor was stopped. 1 min",
         "east Live RTSP stream 160 x 90 pixels (8.0, -12.0), 14.0 m 0.12 m",
         "The model was our-model.safetensors",
         "assumed to weigh 75 kg",
@@ -79,7 +79,7 @@ def test_a_period_in_local_time_and_what_is_refused(cli, cli_error, evening, tmp
     cli("summary", evening, *period, "--out", out := tmp_path / "a.html")
     assert "over a limit for 10 s" in text_of(out) and "4.50 01:00:20 4 112%" in text_of(out)
     assert "The map covers 01:00:00 to 01:00:59" in text_of(out)
-    assert "01:00:00 to 01:02:19" in cli_error("summary", evening, "--to", "2027-01-15")
+    assert "01:00:00 to 01:02:20" in cli_error("summary", evening, "--to", "2027-01-15")
     in_gap = "--from", "2027-01-16 01:01:20", "--to", "2027-01-16 01:01:50"
     assert "No reading" in cli_error("summary", evening, *in_gap)
     assert "before" in cli_error("summary", evening, "--from", "2027-02-01", "--to", "2027-01-01")
@@ -101,7 +101,7 @@ def test_a_recording_has_no_date_until_its_start_is_given(cli, cli_error, tmp_pa
     assert "Recording clip.mp4" in text and "private" not in text and "No mass was assumed" in text
     assert "--start" in cli_error("summary", tmp_path, "--from", "2025-07-04 23:59")
     cli("summary", tmp_path, "--start", "2025-07-04 23:59:30", "--from", "2025-07-04 23:59:50")
-    assert "4 July 2025, 23:59:50 to 5 July 2025, 00:00:35 (UTC+02:00)" in text_of(out)
+    assert "4 July 2025, 23:59:50 to 5 July 2025, 00:00:36 (UTC+02:00)" in text_of(out)
     assert "3.00 5 Jul 00:00:35" in text_of(out)
 
 

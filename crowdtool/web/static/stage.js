@@ -2,7 +2,7 @@
 import {html, icon, request, show, svg} from "./page.js";
 
 let stages = 0;
-const SHORTEST_CUT = 4.5;  // in heights of a label: a name that is cut shorter says nothing
+const SHORTEST_CUT = 5.5;  // in heights of a label: a name that is cut shorter says nothing
 const overlap = (a, b) => a.left < b.right + 2 && b.left < a.right + 2 && a.top < b.bottom + 2 && b.top < a.bottom + 2;
 
 /** How far a polygon reaches to the nearer side of its middle along an axis, doubled. */

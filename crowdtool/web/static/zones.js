@@ -4,7 +4,7 @@ import {html, icon, show} from "./page.js";
 import {capital, duration, figure, leading, percent, pill, rank, shareOf, stateOf} from "./words.js";
 
 const BAR_AT_LIMIT = 75;  // per cent of its length, where the style sheet draws a tick
-const OVERTAKE = 0.04;  // of the limit, so that two like zones do not keep changing places
+const OVERTAKE = 0.03;  // of the limit, so that two like zones do not keep changing places
 const SHORT_UNITS = {density: "/m²", patch: "/m²", people: "people", load: "kN/m²"};
 
 /** The zones' names, the worst first, starting from their last order. */
