@@ -311,7 +311,9 @@ def test_in_a_browser_marks_and_shared_points_put_two_cameras_on_one_floor(page,
     for number, (at, (x, y)) in enumerate(zip(shares("south", MARKS_M[2:]), MARKS_M[2:]), 1):
         click(page, [at])
         expect(page.get_by_label(f"x of mark {number}")).to_be_focused()
-        page.keyboard.type(f"{x:g}\t{y:g}")
+        page.keyboard.type(f"{x:g}")
+        page.keyboard.press("Tab")
+        page.keyboard.type(f"{y:g}")
     press(page, "Calibrate from marks")
     expect(page.locator("#panel")).to_contain_text("Error at a mark left out")
     for name in ("east", "Calibrate from people", "By shared points"):

@@ -44,7 +44,7 @@ function zoneLayers(picture, view, own) {
     if (editing) outline.onclick = () => change({zone: name});
     shapes.push(outline);
     const label = html("div", {class: "label", "data-form": "wide", ...reading && {"data-state": reading}}, reading && icon(reading), name);
-    pins.push(placed(label, place.middle));
+    if (state.step != "calibration") pins.push(placed(label, place.middle));  // it would cover the grid's numbers
     if (marked) pins.push(...place.handles.map((at, index, all) => at && picture.handle(at, [all.at(index - 1), all[(index + 1) % all.length]],
       to => send("move_corner", {zone: name, index, view, to}))));
   });
