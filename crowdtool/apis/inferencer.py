@@ -88,10 +88,8 @@ class CrowdInferencer:
         with reading(self.weights.path, "weights file"):
             about = self.weights.about
             self.readout, self._stride = about["readout"], about["stride"]
-            self.kg_per_litre, self.margins = (
-                about["units"]["kg_per_litre"],
-                (self.readout or {}).get("margins"),
-            )
+            self.kg_per_litre = about["units"]["kg_per_litre"]
+            self.margins: Any = (self.readout or {}).get("margins")
             self.cell_m = about["record"].get("training_data", {}).get("cell_m")  # None for images
             self._measures = self.readout is not None and kind_of(self.readout) == "people"
         if camera is not None and not self._measures:
