@@ -51,6 +51,7 @@ def run(args: Namespace) -> None:
     if out.suffix.lower() not in (".html", ".htm"):
         raise InputError(f"--out is {out}: give a name that ends in .html, and print that to PDF.")
     first, start_s = runs[0], None if args.start is None else parse_time(args.start)
+    clock: tuple[float | None, float | None]
     if first["dated"]:
         if start_s is not None:
             raise InputError(f"The readings in {history.path} have their dates. Drop --start.")

@@ -72,10 +72,10 @@ class Concourse:
         for number, (name, still) in enumerate(self.pictures(0, 0).items()):
             write_jpeg(path := folder / f"empty{number}.jpg", still)
             mounted[name] = SiteCamera(self.cameras[name], SOURCE, reference=path)
-        zones = {
-            name: Zone(np.array([(x0, -3, 0), (x1, -3, 0), (x1, 3, 0), (x0, 3, 0.0)]), *rest)
-            for name, (x0, x1, *rest) in _ZONES.items()
-        }
+        zones = {}
+        for name, (x0, x1, use, people_per_m2, kn_per_m2) in _ZONES.items():
+            corners_m = np.array([(x0, -3, 0), (x1, -3, 0), (x1, 3, 0), (x0, 3, 0.0)])
+            zones[name] = Zone(corners_m, use, people_per_m2, kn_per_m2)
         return Site("Simulated station concourse", mounted, zones, interval_s=1.0)
 
     def moments(self, interval_s: float) -> Generator[Moment]:
