@@ -111,7 +111,7 @@ def cached(folder, name, read, *args):
     return json.loads(path.read_text())
 
 
-def simulated_zones(cache, sites=12, seed=41):
+def simulated_zones(cache, sites=8, seed=41):
     simulator = Simulator(preset("rig_packed"), int(seed))
     return [
         zone
