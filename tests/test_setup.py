@@ -308,13 +308,15 @@ def test_in_a_browser_marks_and_shared_points_put_two_cameras_on_one_floor(page,
     visit(page, desk)
     press(page, "Calibration")
     press(page, "Click marks")
-    for number, (at, (x, y)) in enumerate(zip(shares("south", MARKS_M[2:]), MARKS_M[2:]), 1):
+    for number, (at, (x, y)) in enumerate(zip(shares("south", MARKS_M), MARKS_M), 1):
         click(page, [at])
         expect(page.get_by_label(f"x of mark {number}")).to_be_focused()
         page.keyboard.type(f"{x:g}")
         page.keyboard.press("Tab")
         page.keyboard.type(f"{y:g}")
     press(page, "Calibrate from marks")
+    expect(page.locator("#note")).not_to_contain_text("Click points")
+    assert "The lines should lie flat" in page.inner_text("#note")
     expect(page.locator("#panel")).to_contain_text("Error at a mark left out")
     for name in ("east", "Calibrate from people", "By shared points"):
         press(page, name)

@@ -59,7 +59,7 @@ def _line_start(text: str, at: int) -> int:
     return text.rfind("\n", 0, at) + 1
 
 
-def _entry(node: Node, key: str | int) -> tuple[Node | None, Node | None]:
+def _entry(node: Node | None, key: str | int) -> tuple[Node | None, Node | None]:
     """The nodes of a key and of its value. An item of a list has no key."""
     if isinstance(node, SequenceNode):
         return None, node.value[int(key)]

@@ -68,8 +68,8 @@ class Setup:
         self.routes, api = APIRouter(), APIRouter(prefix="/api", dependencies=[Depends(_own_page)])
         for route in (self.site, self.folder, self.still, self.image, self.progress, self.frame):
             api.get(f"/{route.__name__}")(route)
-        for route in (self.stop, self.start, self.reading):
-            api.post(f"/{route.__name__}")(route)
+        for command in (self.stop, self.start, self.reading):
+            api.post(f"/{command.__name__}")(command)
         api.post("/steps/{name}")(self.step)
         self.routes.get("/")(lambda: HTMLResponse(render("setup")))
         self.routes.include_router(api)
@@ -90,7 +90,7 @@ class Setup:
         if (step := {own.__name__: own for own in _STEPS}.get(name)) is None:
             raise HTTPException(404, "There is no such step.")
         given = (self.scene, self.search) if (searching := step in _SEARCHES) else (self.scene,)
-        checked_step = validate_call(step, config={"arbitrary_types_allowed": True})
+        checked_step = validate_call(config={"arbitrary_types_allowed": True})(step)
         with self.scene.draft.step(), self.search.running() if searching else nullcontext():
             try:
                 outcome = checked_step(*given, **arguments)
