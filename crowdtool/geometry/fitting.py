@@ -217,6 +217,13 @@ def _stands_out(whole: Solved, rest: Solved, suspects: int) -> bool:
     return bool(fdtrc(left_out, spare, max(added, 0) / left_out) < _FALSE_BLAME / suspects)
 
 
+def _is_only_bent(solved: Solved) -> bool:
+    """Whether distortion that was not fitted explains the misses, as of a mark in a corner."""
+    exact = solved.problem._replace(rough_m=0.0)
+    bent, start = exact.with_distortion(solved.x)
+    return bent.solve(start).squares < 3 * exact.spare
+
+
 def _check_height(solved: Solved, coarse: bool) -> None:
     if (height_m := solved.problem.height_m) is None:
         return
@@ -242,7 +249,7 @@ def _check_marks(solved: Solved, others: Sequence[Solved], coarse: bool) -> None
     else:
         rest = others[worst].reweighted()
         grave = coarse or _off_m(rest, problem, worst) > ROUGHEST_M
-        if grave and _stands_out(solved, rest, len(others)):
+        if grave and _stands_out(solved, rest, len(others)) and not _is_only_bent(solved):
             raise InputError(
                 f"point {worst + 1} disagrees with the others, which put it "
                 f"{_off_m(rest, problem, worst):.1f} m from its stated place. Check it. {hint}"

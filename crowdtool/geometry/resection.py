@@ -49,6 +49,12 @@ class Problem(NamedTuple):
         pixels, points_m = (np.delete(rows, mark, 0) for rows in (self.pixels, self.points_m))
         return self._replace(pixels=pixels, points_m=points_m)
 
+    def with_distortion(self, x: np.ndarray) -> tuple[Problem, np.ndarray]:
+        """With k1 free unless the lens is known, and `x` as that problem's unknowns."""
+        if self.free_k1 or self.known_lens:
+            return self, x
+        return self._replace(free_k1=True), np.append(x, 0.0)
+
     def _parts(self, x: np.ndarray) -> tuple[np.ndarray, np.ndarray, Any]:
         zoom = np.exp(min(max(x[6], -2.5), 2.5)) if self.free_zoom else 1.0
         lens = self.kind(min(max(float(x[-1]), -0.5), 0.5)) if self.free_k1 else self.base.lens
@@ -170,9 +176,7 @@ class Solved(NamedTuple):
 
     def uncertain_camera(self) -> Camera:
         """With a covariance that also allows for distortion which was not fitted."""
-        problem, x = self.problem, self.x
-        if not (problem.free_k1 or problem.known_lens):
-            problem, x = problem._replace(free_k1=True), np.append(x, 0.0)
+        problem, x = self.problem.with_distortion(self.x)
         covariance = Solved(problem, x, self.squares)._covariance()
         bias = covariance @ problem.slopes(x).T @ problem.residuals(x)
         # A roughness that is estimated from few marks is itself uncertain, as Student found.

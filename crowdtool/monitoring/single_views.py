@@ -183,7 +183,7 @@ def _cast(
         range_m, spread_m = _range_by_level(camera, pixels)
     rays = camera.rays(pixels)[:, :2]
     maps = [found.density, model.kg_per_litre * found.volume_density]
-    amounts = np.vstack([maps, _doubts(found, model.margins)])[:, rows, cols]
+    amounts: np.ndarray = np.vstack([maps, _doubts(found, model.margins)])[:, rows, cols]
     at_m = camera.centre_m[:2] + rays * range_m[:, None]
     spread_m = np.hypot(spread_m * np.hypot(*rays.T), _BODY_M)
     # A face on a screen has a size of its own, and could be cast onto any floor.
