@@ -1,6 +1,6 @@
 """Cameras found from people, against the true ones: the error of a zone's area.
 
-Usage: python benchmarks/auto_calibration.py simulated [CAMERAS [SEED]] | fit | real DATA
+Usage: python benchmarks/auto_calibration.py simulated [CAMERAS [SEED]] | uneven | fit | real DATA
 
 Seed 31 is for validation, and the default, seed 32, for testing. `fit` measures on seed 31 the
 errors that a camera's people share, and stores them in the packaged `gauge`. Run it after any new
@@ -15,6 +15,7 @@ import numpy as np
 import shapely
 from model_cards import moda, row
 from safetensors.numpy import load_file
+from scipy.spatial.transform import Rotation
 from scipy.stats import t as student
 
 from crowdtool import CrowdInferencer
@@ -49,10 +50,19 @@ def simulated_cameras(count, seed, **changes):
     for first in range(0, len(frames), FRAMES):
         samples = [frames[first + later] for later in range(FRAMES)]
         if samples[0].camera:
-            yield (
-                samples[0].camera,
-                *seen_in([sample.image for sample in samples], SIMULATED_ADULT_M),
-            )
+            true = samples[0].camera if changes["level"] else on_its_slope(samples[0])
+            yield true, *seen_in([sample.image for sample in samples], SIMULATED_ADULT_M)
+
+
+def on_its_slope(sample):
+    """The true camera, in a world whose floor is the plane that best fits people's feet."""
+    camera, people = sample.camera, sample.people
+    rays = camera.rays(people.head_px)
+    distance_m = camera.scale_at(camera.centre_m + rays)[0] / people.px_per_m
+    feet_m = camera.centre_m + rays * distance_m[:, None] - np.outer(people.height_m, (0, 0, 0.9))
+    up = np.linalg.svd(feet_m - feet_m.mean(0))[2][2]
+    turn = Rotation.align_vectors([up * np.sign(up[2])], [(0, 0, 1)])[0]
+    return camera.in_world(turn.as_matrix(), feet_m.mean(0))
 
 
 def floor_of(true, people):
@@ -73,9 +83,9 @@ def area(camera, zone_px):
     return share, abs(np.log(share)) <= Z_90 * area_spread(camera, zone_px)
 
 
-def simulated(count=120, seed=32):
+def simulated(count=112, seed=32, **changes):
     found, refused = {"Unaided": [], "One known length": []}, []
-    for true, people, edges_px in simulated_cameras(int(count), int(seed)):
+    for true, people, edges_px in simulated_cameras(int(count), int(seed), **changes):
         try:
             camera = camera_from_people(people, edges_px=edges_px)
             zone_px, length = floor_of(true, people)
@@ -85,11 +95,18 @@ def simulated(count=120, seed=32):
         except InputError as error:
             refused.append(str(error)[:28])
     row("", "Cameras", "Median error", "90th percentile", "Median share", "Coverage")
-    for name, rows in found.items():
+    for name, rows in filter(lambda item: item[1], found.items()):
         shares, held = np.transpose(rows)
         errors = (f"{e:.1%}" for e in np.percentile(abs(shares - 1), (50, 90)))
         row(name, len(rows), *errors, f"{np.median(shares):.2f}", f"{held.mean():.0%}")
     print("Refused:", {cause: refused.count(cause) for cause in set(refused)})
+
+
+def uneven(count=14):
+    """Stands that rise by 24°, and beaches that slope by up to 7°."""
+    for seed, place in enumerate(("stadium", "beach"), 33):
+        print(place)
+        simulated(count, seed, level=False, setups=("measurable_near",), places=(place,))
 
 
 def fit(count=70):
@@ -169,4 +186,4 @@ def real(data):
 
 
 if __name__ == "__main__":
-    {"simulated": simulated, "fit": fit, "real": real}[sys.argv[1]](*sys.argv[2:])
+    {"simulated": simulated, "uneven": uneven, "fit": fit, "real": real}[sys.argv[1]](*sys.argv[2:])

@@ -35,7 +35,7 @@ def crowd(count=300, seed=0, reach_m=(5, 5)):
 def seen(camera, feet_m, seed=0, moments=30, adult_m=1.7, reads_m=1.7):
     """As by a model that cannot tell a tall person from a near one."""
     heights_m = adult_m * np.random.default_rng(9).normal(1, 0.05, len(feet_m))
-    heads_m = feet_m + np.outer(0.92 * heights_m, (0, 0, 1))
+    heads_m = feet_m + np.outer(0.94 * heights_m, (0, 0, 1))
     rng, count = np.random.default_rng(seed), len(feet_m)
     head_px, foot_px = camera.project(heads_m)[0], camera.project(feet_m)[0]
     px_per_m = camera.scale_at(heads_m)[0] * heights_m / reads_m

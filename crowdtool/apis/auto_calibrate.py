@@ -126,7 +126,7 @@ def find_camera(
     Args:
         source: a still, a folder, a video, a stream's address, or RGB arrays of one camera.
         ignore_px: polygons in which heads do not count, such as stands, screens and mannequins.
-        adult_m: the mean height of the adults, in shoes. The default is 1.70 m.
+        adult_m: the mean height of the adults, in shoes. The default is 1.70 m, less surely.
         height_m, length: the camera's height, and a length along the floor, if they are known.
         aspect: the picture's true width over its height. By default pixels are square.
         progress: is told how much is done, and of how much.

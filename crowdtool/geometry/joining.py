@@ -182,7 +182,7 @@ def join_by_people(
     cameras, shared = _refined([placed[n] for n in range(len(views))], [own for _, own in views])
     if shared.min() < _FEWEST_SHARED:
         raise InputError(
-            f"{names[shared.argmin()]} shares only {shared.min()} sightings with the others. Give "
+            f"{names[int(shared.argmin())]} shares only {shared.min()} sightings with the others. Give "
             "longer recordings, or two shared points."
         )
     return cameras

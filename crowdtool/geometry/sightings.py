@@ -12,7 +12,7 @@ from crowdtool.geometry.camera import Camera
 from crowdtool.geometry.uncertainty import on_level
 
 ADULT_M = 1.70  # the mean height of adults in shoes, unless the user knows better
-HEAD_SHARE = 0.92  # of a person's height, at which the middle of their head is
+HEAD_SHARE = 0.94  # of a person's height, at which the middle of their head is
 POSE_M = 0.08  # how far a standing person's head is from where their height would put it
 _HEIGHT_SD = 0.055  # between adults, as a share
 _CROWD_SD = 0.02  # between the means of crowds of one population
