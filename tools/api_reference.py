@@ -28,11 +28,16 @@ PUBLIC = {
         "monitoring.monitor": "Monitor Reading",
         "monitoring.feeds": "Moment",
         "monitoring.run": "watch",
+        "monitoring.history": "History",
+        "monitoring.validation": "validate",
     },
     "Cameras and grids": {
         "geometry": "Camera Grid",
         "geometry.rig": "read_rig",
         "apis.calibrate": "calibrate import_calibration",
+        "apis.auto_calibrate": "find_camera Found",
+        "geometry.joining": "join_by_people join_by_points",
+        "geometry.uncertainty": "area_spread",
     },
     "Training and export": {
         "engine.config": "load_config",

@@ -180,9 +180,9 @@ def join_by_people(
             )
         placed[newest] = offers[newest][1]
     cameras, shared = _refined([placed[n] for n in range(len(views))], [own for _, own in views])
-    if shared.min() < _FEWEST_SHARED:
+    if shared[least := int(shared.argmin())] < _FEWEST_SHARED:
         raise InputError(
-            f"{names[int(shared.argmin())]} shares only {shared.min()} sightings with the others. Give "
+            f"{names[least]} shares only {shared[least]} sightings with the others. Give "
             "longer recordings, or two shared points."
         )
     return cameras
