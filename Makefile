@@ -3,7 +3,7 @@ PYTHON ?= python$(shell cat .python-version)
 WORKERS ?= 2
 BIN := .venv/bin
 DEMO := work_dirs/demo
-PYTEST := OMP_NUM_THREADS=1 $(BIN)/pytest -n $(WORKERS) --dist loadfile
+PYTEST := OMP_NUM_THREADS=1 $(BIN)/pytest -n $(WORKERS) --dist loadfile --no-loadscope-reorder
 MINOR := -c 'import sys; print(sys.version_info[:2])'
 
 .PHONY: install demo quick test

@@ -108,7 +108,7 @@ def test_a_zone_that_fills_steadily_shows_when_it_reaches_its_limit():
 def test_no_time_is_shown_for_a_crowd_that_stays_leaves_or_is_unseen():
     rise = np.linspace(1, 3, 120)
     assert forecasts(rise)[-1] and not forecasts([*rise, None])[-1]
-    assert not any(forecasts(rise[::-1])) and not forecasts([*rise, *[3] * 50])[-1]
+    assert not any(forecasts(rise[::-1])) and not forecasts([*rise, *[3] * 32])[-1]
     assert not forecasts([*rise, *[None] * 200, 3])[-1]
     # Errors of 10% that last for seconds, for two hours.
     noise = np.convolve(np.random.default_rng(0).normal(0, 0.3, 14400), np.ones(9) / 3, "valid")

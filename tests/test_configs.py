@@ -2,23 +2,20 @@
 
 from dataclasses import replace
 from functools import partial
-from pathlib import Path
 
 import numpy as np
 import pytest
 import torch
+from every_config import CONFIGS, PROJECTS
 
 from crowdtool.datasets import AnthroposV, SynMVCrowd
 from crowdtool.datasets.transforms.geometric import crop
-from crowdtool.engine.config import load_config
 from crowdtool.engine.config_files import packaged_configs
 from crowdtool.evaluation.cost import measure_cost
 from crowdtool.geometry import Grid
 from crowdtool.registry import MODELS, TRANSFORMS
 from crowdtool.structures import CrowdSample
 
-PROJECTS = sorted((Path(__file__).parents[1] / "projects").glob("**/configs/*.py"))
-CONFIGS = {Path(name).stem: load_config(name) for name in [*packaged_configs(), *PROJECTS]}
 # Configs that differ only in their data share a model.
 DISTINCT = {repr(config.model): name for name, config in CONFIGS.items()}
 # The flat discriminator takes one size of crop. test_papers.py gives those configs their step.

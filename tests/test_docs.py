@@ -64,7 +64,7 @@ def test_the_citation_file_is_of_this_version():
 
 
 def test_the_manuals_site_file_reads(tmp_path):
-    [text] = blocks(ROOT / "docs/monitoring.md", "yaml")
+    text = blocks(ROOT / "docs/monitoring.md", "yaml")[0]
     camera = (
         "{width: 64, height: 48, fx: 50, fy: 50, cx: 32, cy: 24, rvec: [2, 0, 0], tvec: [-2, 1, 9]}"
     )

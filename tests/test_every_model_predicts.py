@@ -9,6 +9,7 @@ import os
 from dataclasses import replace
 from pathlib import Path
 
+import every_config
 import numpy as np
 import pytest
 import torch
@@ -20,15 +21,12 @@ from crowdtool.apis.runtimes import open_model
 from crowdtool.apis.stored_configs import for_prediction, foreign_parts, stored_model
 from crowdtool.datasets import SynMVCrowd
 from crowdtool.engine.checkpoints import write_checkpoint
-from crowdtool.engine.config import load_config
-from crowdtool.engine.config_files import packaged_configs
 from crowdtool.io.weights import write_weights
 from crowdtool.models.estimators.deployed import predict_deployed
 from crowdtool.registry import MODELS, components
 from crowdtool.structures import CrowdSample
 
-PROJECTS = sorted((Path(__file__).parents[1] / "projects").glob("**/configs/*.py"))
-CONFIGS = {Path(name).stem: load_config(name).model for name in [*packaged_configs(), *PROJECTS]}
+CONFIGS = {name: config.model for name, config in every_config.CONFIGS.items()}
 IMAGE = np.random.default_rng(0).integers(256, size=(75, 140, 3), dtype=np.uint8)
 CELL_M = 1.6
 

@@ -85,7 +85,8 @@ def test_the_pets_video_is_read_and_no_picture_is_kept(cli, real_data, tmp_path)
     zone = readings[0]["zones"]["junction"]
     assert zone["kg_per_m2"] == pytest.approx(76 * zone["people_per_m2"], abs=0.05)
     assert zone["load_alarm"] == "no limit"
-    assert sorted(path.name for path in tmp_path.iterdir()) == ["readings.jsonl", "report.html"]
+    written = sorted(path.name for path in tmp_path.iterdir())
+    assert written == ["history.sqlite", "readings.jsonl", "report.html"]
     assert "image/jpeg" not in (tmp_path / "report.html").read_text("utf-8")
 
 

@@ -178,7 +178,8 @@ def narrow_backbones(monkeypatch):
 
 
 @pytest.mark.parametrize(
-    "name", ["vgg19_adversarial_shb", "vgg19_adversarial_unlabelled_shb", "baseline_extractor"]
+    "name",
+    ["adversarial_vgg19_shb", "adversarial_unlabelled_vgg19_shb", "adversarial_extractor_baseline"],
 )
 def test_the_full_crops_give_the_papers_discriminator_its_input(name):
     config = loading.load_config(name)

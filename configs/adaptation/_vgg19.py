@@ -13,7 +13,7 @@ crops = dict(
     split="train",
     pipeline=[dict(type="RandomZoomCrop", size=512, min_zoom=1), dict(type="RandomFlip")],
 )
-load_from = "work_dirs/vgg19_source_shb/last.pth"
+load_from = "work_dirs/source_vgg19_shb/last.pth"
 train_dataloader = dict(
     batch_size=8, num_workers=4, sampler=dict(type="SeededSampler", epoch_size=4000)
 )

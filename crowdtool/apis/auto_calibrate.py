@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from crowdtool.apis.inferencer import CrowdInferencer
+from crowdtool.apis import runtimes
 from crowdtool.errors import InputError
 from crowdtool.geometry import Camera
 from crowdtool.geometry.from_people import Length, camera_from_people
@@ -18,7 +18,9 @@ from crowdtool.geometry.polygons import inside_any
 from crowdtool.geometry.sightings import Sightings
 from crowdtool.geometry.uprights import straight_edges
 from crowdtool.io.footage import MOST_PICTURES, Pictures, spread_pictures
+from crowdtool.io.images import as_rgb
 from crowdtool.io.streams import Certificate, source_of
+from crowdtool.readout import predict_image
 from crowdtool.readout.bodies import HEAD_M, frame_people, measure_people
 
 ENOUGH = 600  # people. More add little, since what is left are the errors that they share.
@@ -37,8 +39,12 @@ class Found:
 
 
 @cache
-def _gauge(device: str) -> CrowdInferencer:
-    return CrowdInferencer("gauge", device)
+def _gauge(device: str) -> tuple[Any, dict[str, Any]]:
+    """The packaged model's runtime, and what its weights say about it."""
+    weights = runtimes.open_model("gauge")
+    if device == "cpu":
+        return runtimes.OnnxRuntime(weights), weights.about
+    return runtimes.torch_model(weights, device), weights.about
 
 
 def _pictures(source: Any, certificate: Certificate) -> Pictures:
@@ -50,9 +56,11 @@ def _pictures(source: Any, certificate: Certificate) -> Pictures:
     yield from spread_pictures(source, certificate)
 
 
-def _sightings_in(image: np.ndarray, moment: int, gauge: CrowdInferencer) -> Sightings:
+def _sightings_in(image: np.ndarray, moment: int, device: str) -> Sightings:
     """Those whom Gauge measures in one picture."""
-    [found] = gauge(image)
+    gauge, about = _gauge(device)
+    settings = about["stride"], about["readout"]
+    found = predict_image(gauge.run, as_rgb(image), *settings, bodies=gauge.run_bodies)
     assert found.bodies is not None and found.points is not None
     first, measured = found.bodies, np.isfinite(found.bodies.above_rad)
     head_px, count = found.points[measured], int(measured.sum())
@@ -72,7 +80,7 @@ def _sightings_in(image: np.ndarray, moment: int, gauge: CrowdInferencer) -> Sig
         above_rad=bodies.above_rad,
         above_sd_rad=_SD * bodies.above_spread_rad,
         weight=np.ones(count),
-        shared_errors=gauge.weights.about["shared_errors"],
+        shared_errors=about["shared_errors"],
     )
 
 
@@ -84,7 +92,7 @@ def sightings_of(
     progress: Callable[[int, int], object] | None = None,
 ) -> tuple[Sightings, np.ndarray, np.ndarray]:
     """`ENOUGH` people, and the pictures with the fewest and the most. See `find_camera`."""
-    gauge, each = _gauge(device), list[Sightings]()
+    each: list[Sightings] = []
     with closing(_pictures(source, certificate)) as pictures:
         for moment, image in pictures:
             if each and image.shape[:2] != each[0].size:
@@ -92,7 +100,7 @@ def sightings_of(
                     "The pictures differ in size, so they are not of one camera. Give only those "
                     "of one camera that did not move."
                 )
-            own = _sightings_in(image, moment, gauge)
+            own = _sightings_in(image, moment, device)
             own = own[~inside_any(ignore_px, own.head_px)]
             if len(own) <= min(map(len, each), default=len(own)):
                 still = image

@@ -168,7 +168,7 @@ class CrowdInferencer:
 
     def _found_camera(self, source: Path | list[np.ndarray]) -> tuple[Camera | None, str | None]:
         """The camera, or else the cause. The count does not need one."""
-        from crowdtool.apis.auto_calibrate import find_camera  # which imports this module
+        from crowdtool.apis.auto_calibrate import find_camera  # SciPy is slow to import
 
         try:
             found = find_camera(source, ignore_px=self.regions.ignore, device=self._device)
@@ -202,10 +202,6 @@ class CrowdInferencer:
             "zone_readings": dict(zip(zones, readings)),
             "ignore_px": ignore_px,
         }
-
-    def run_bodies(self, crops: np.ndarray, cues: np.ndarray) -> dict[str, np.ndarray]:
-        """The network that measures bodies, as `readout.bodies.measure_people` takes it."""
-        return (self.network or self._onnx).run_bodies(crops, cues)
 
     def _predict(self, sample: Sample) -> Prediction:
         if isinstance(sample, RigSample) and sample.ground.cell != self.cell_m:

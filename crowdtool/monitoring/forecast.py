@@ -7,7 +7,7 @@ import numpy as np
 
 STEP_S, STEPS = 5.0, 12  # neighbouring readings share their errors, so means are fitted
 HORIZON_S = 600.0
-_LEAST_STEPS, _RECENT_STEPS = 4, 4
+_LEAST_STEPS, _RECENT_STEPS = 4, 3
 _LEAST_RISE, _CLEAR = 0.08, 4.0  # a share of the limit, and standard errors of the slope
 
 
@@ -33,9 +33,9 @@ class Forecast:
     def _fit(self) -> float | None:
         if len(means := np.array(self._means)) < _LEAST_STEPS:
             return None
-        slope, error, last = _line(means)
+        (slope, error, _), (lately, _, last) = _line(means), _line(means[-_RECENT_STEPS:])
         rises = slope > _CLEAR * error and slope * np.ptp(means[:, 0]) >= _LEAST_RISE * self.limit
-        if not rises or _line(means[-_RECENT_STEPS:])[0] < slope / 4:
+        if not rises or lately < slope / 4:
             return None
         return float(means[-1, 0] + (self.limit - last) / slope)
 

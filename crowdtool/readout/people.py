@@ -67,7 +67,7 @@ def count_bounds(count: float, sums: np.ndarray, margins: Sequence[float]) -> tu
     return low, high + margins[2] * unseen
 
 
-def _nearest_point(cells: np.ndarray, size: tuple[int, int]) -> np.ndarray:
+def nearest_point(cells: np.ndarray, size: tuple[int, int]) -> np.ndarray:
     """(H, W) the row of the nearest of the (M, 2) points."""
     at = tuple(cells.astype(int).clip(0, np.subtract(size[::-1], 1)).T[::-1])
     elsewhere = np.ones(size, np.uint8)
@@ -106,7 +106,7 @@ def weigh_people(
         bodies = replace(bodies, position_m=(camera.centre_m + rays * distance_m[:, None])[:, :2])
     litres, each_l, spread = density * np.float32(TYPICAL_L), TYPICAL_L, _UNKNOWN_SIZE
     if len(heads):
-        nearest = _nearest_point(heads / found.cell, density.shape)
+        nearest = nearest_point(heads / found.cell, density.shape)
         litres = density * bodies.volume_l.astype(np.float32)[nearest]
         each_l, spread = float(litres.sum(dtype=np.float64)) / count, bodies.crowd_spread
     whole = float(coarse.bodies.sum(dtype=np.float64)) if in_frame else count

@@ -15,7 +15,7 @@ from crowdtool.geometry.polygons import inside_any, traced
 from crowdtool.geometry.uncertainty import Z_90, area_spread, on_level
 from crowdtool.readout.bodies import HEAD_M
 from crowdtool.readout.intervals import TYPICAL_L, Estimate
-from crowdtool.readout.people import CELLS_PER_BLOCK, _nearest_point, count_bounds
+from crowdtool.readout.people import CELLS_PER_BLOCK, count_bounds, nearest_point
 from crowdtool.structures import Bodies, Prediction
 
 LEAST_SEEN = 0.5  # of a zone's floor; with less, it has no density
@@ -214,7 +214,7 @@ def read_zones(
     assert found.density is not None and found.bodies
     heads_px, cell_feet_px = found.columns["points"], _centres_px(found)
     if len(heads_px):
-        nearest = _nearest_point(heads_px / found.cell, found.density.shape)
+        nearest = nearest_point(heads_px / found.cell, found.density.shape)
         cell_feet_px += (found.bodies.foot_px - heads_px).astype(np.float32)[nearest]
     readings = []
     for corners_px in zones_px:

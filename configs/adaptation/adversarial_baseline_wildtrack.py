@@ -1,7 +1,7 @@
 # Adversarial adaptation of SynMVCrowd's baseline, step 2: the ground layers, on both sets' labels.
 _base_ = "_baseline.py"
 
-load_from = "work_dirs/baseline_extractor_wildtrack/last.pth"
+load_from = "work_dirs/adversarial_extractor_baseline_wildtrack/last.pth"
 model = dict(frozen_extractor=True)
 _target = dict(_base_.target, data_root=_base_.data_root)
 uses = dict(train=dict(source=["source", "crops"], labelled=["target", "labelled", "crops"]))

@@ -1,0 +1,9 @@
+"""The packaged configs and the projects', loaded once for all the tests that sweep them."""
+
+from pathlib import Path
+
+from crowdtool.engine.config import load_config
+from crowdtool.engine.config_files import packaged_configs
+
+PROJECTS = sorted((Path(__file__).parents[1] / "projects").glob("**/configs/*.py"))
+CONFIGS = {Path(name).stem: load_config(name) for name in [*packaged_configs(), *PROJECTS]}
