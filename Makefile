@@ -16,7 +16,7 @@ install: .venv/installed
 	@[ ! -d .venv ] || [ "$$($(BIN)/python $(MINOR))" = "$$($(PYTHON) $(MINOR))" ] || \
 		{ echo ".venv was made by another version of Python. Delete it, and try again." >&2; exit 1; }
 	$(PYTHON) -m venv .venv
-	$(BIN)/python -m pip install -e ".[dev]"
+	$(BIN)/python -m pip install $(PIP_OPTIONS) -e ".[dev]"
 # Without its dependencies, because its opencv-python would overwrite the headless one.
 	$(BIN)/python -m pip install --no-deps -r requirements/mmcv.txt
 	touch $@
