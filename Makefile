@@ -6,7 +6,7 @@ DEMO := work_dirs/demo
 PYTEST := OMP_NUM_THREADS=1 $(BIN)/pytest -n $(WORKERS) --dist loadfile --no-loadscope-reorder
 MINOR := -c 'import sys; print(sys.version_info[:2])'
 
-.PHONY: install demo quick test
+.PHONY: install demo quick test test-all
 
 install: .venv/installed
 
@@ -32,5 +32,7 @@ quick: install
 test: install
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
-	$(BIN)/mypy
-	$(PYTEST)
+	$(BIN)/mypy & typing=$$!; $(PYTEST) -m "not slow"; tests=$$?; wait $$typing && exit $$tests
+
+test-all: test
+	$(PYTEST) -m slow

@@ -28,7 +28,7 @@ PROJECTS = sorted(ROOT.glob("projects/**/configs/*.py"))
 METHODS = sorted({path.parent for path in PACKAGED if path.parent.parent.parent == CONFIGS})
 # The quick start, and the configs of Gauge's packaged weights.
 NO_DATASET = {"steerer_v", "gauge", "gauge_multiview", "gauge_multiview_shared", "finetune"}
-NO_DATASET |= {"gauge_cpu_bodies", "gauge_cpu_finder"}
+NO_DATASET |= {"gauge_cpu_bodies", "gauge_cpu_finder", "gauge_cpu_angles"}
 
 
 def python(program, *args, cwd):
@@ -95,6 +95,7 @@ def test_the_overrides_beside_results_apply():
         assert load_config(path, changes).to_dict() != loaded(path), path
 
 
+@pytest.mark.slow
 def test_plain_mmengine_reads_every_config_as_crowdtool_does(tmp_path):
     program = """
 import pickle, sys
@@ -182,6 +183,7 @@ def test_shared_settings_reach_every_split_but_yield_to_a_datasets_own(tmp_path)
     ]
 
 
+@pytest.mark.slow
 def test_no_dataset_keeps_a_copy_that_would_ignore_an_override():
     for path in PACKAGED + PROJECTS:
         config = read_config_file(path)

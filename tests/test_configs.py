@@ -6,7 +6,7 @@ from functools import partial
 import numpy as np
 import pytest
 import torch
-from every_config import CONFIGS, PROJECTS
+from every_config import CONFIGS, PROJECTS, slow_unless
 
 from crowdtool.datasets import AnthroposV, SynMVCrowd
 from crowdtool.datasets.transforms.geometric import crop
@@ -40,7 +40,9 @@ def test_names_are_unique_and_every_pipeline_builds():
         assert all(map(TRANSFORMS.build, config.train_dataloader.dataset.get("pipeline", [])))
 
 
-@pytest.mark.parametrize("name", DISTINCT.values())
+@pytest.mark.parametrize(
+    "name", slow_unless(DISTINCT.values(), "light", "gauge", "mobilenet", "steerer", "baseline")
+)
 def test_every_config_trains_and_predicts(name, images, tiny_rigs):
     torch.manual_seed(0)
     config = CONFIGS[name].model

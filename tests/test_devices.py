@@ -72,6 +72,7 @@ def test_two_processes_train_and_score_as_one_does(alone, tiny_dataset, tmp_path
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="lists threads in /proc")
+@pytest.mark.slow
 def test_gloos_threads_end_before_python_does(tiny_dataset, tmp_path):
     """Otherwise about one launch in ten aborts as it exits."""
     (script := tmp_path / "watched.py").write_text(

@@ -145,7 +145,7 @@ SINGLE = {
 }
 
 
-@pytest.mark.parametrize("name", covering(SINGLE))
+@pytest.mark.parametrize("name", every_config.slow_unless(covering(SINGLE), "gauge", "finetune"))
 def test_from_onnx(name, tmp_path, lightened):
     model = save_trained(lightened(name), tmp_path / "c.pth")
     export_onnx(open_model(tmp_path / "c.pth"), tmp_path / "m.onnx")

@@ -68,6 +68,7 @@ def test_python_started_in_a_clone_finds_its_configs(installed):
     assert Path(where.strip()) == installed.lib.parent / "source/configs/steerer_v.py"
 
 
+@pytest.mark.slow
 def test_an_installed_plugin_is_found_by_its_entry_point(installed, tiny_rigs):
     listed = installed("-m", "crowdtool", "list")
     assert all(name in listed for name in ("SoftmaxFusion", "WorstUndercount", "example/all_parts"))

@@ -39,6 +39,7 @@ def test_kernels_compile_for_sm_90():
     )
 
 
+@pytest.mark.slow
 def test_the_gpu_check_passes_its_dry_run():
     script = Path(__file__).parents[1] / "benchmarks" / "gpu_check.py"
     subprocess.run([sys.executable, script, "--dry-run"], check=True)
