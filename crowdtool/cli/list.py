@@ -18,11 +18,11 @@ def run(args: Namespace) -> None:
             for name, component in sorted(known.items(), key=lambda item: item[1].__module__):
                 module = component.__module__.removeprefix("crowdtool.")
                 summary = cleandoc(component.__doc__ or "").partition("\n")[0].removeprefix("Args:")
-                print(f"  {name:26}{module:38}{summary}".rstrip())
+                print(f"  {name:25} {module:37} {summary}".rstrip())
     if args.what != "components":
         from crowdtool.engine.config_files import describe, packaged_configs
 
         if args.what is None:
             print("CONFIGS")
         for name, path in packaged_configs().items():
-            print(f"{name:48}{describe(path)}".rstrip() if args.describe else name)
+            print(f"{name:51} {describe(path)}".rstrip() if args.describe else name)
