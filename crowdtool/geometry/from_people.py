@@ -183,7 +183,7 @@ def _refuse_slope(problem: _Problem, level: Any) -> None:
     free = replace(problem, spreads=problem.spreads._replace(slope_x=0.3, slope_y=0.3))
     sloping = free.solve(level.x)
     slope_deg = np.degrees(np.arctan(np.hypot(*sloping.x[-2:])))
-    if slope_deg > 7 and 2 * (level.cost - sloping.cost) > 16:
+    if slope_deg > 10 and 2 * (level.cost - sloping.cost) > 16:
         raise InputError(
             f"The people do not stand on one level floor: it seems to rise by {slope_deg:.0f}°, as "
             "stands, stairs and slopes do. Leave those parts out with --ignore, or calibrate from "
