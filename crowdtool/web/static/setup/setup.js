@@ -14,7 +14,7 @@ const STEPS = {
   zones: ["Zones", zonesStep, site => site.zones.length && site.zones.every(own => own.max_people_per_m2)],
   reading: ["Reading", readingStep, () => false],
 };
-const tabs = Object.keys(STEPS).map(step => button("", () => go(step), {"data-step": step}));
+const tabs = Object.keys(STEPS).map(step => button("", () => go(step), {"data-step": step, disabled: true}));
 let pressed = false, overdue = false;
 
 /** Keeps the focus and the caret, although every node is new. */
@@ -31,7 +31,7 @@ function drawPanel(cards) {
 
 state.draw = () => {
   // A button that was replaced between being pressed and being let go would not be clicked.
-  if (overdue = pressed) return;
+  if ((overdue = pressed) || !state.site) return;
   const {site} = state, busy = state.searched != null;
   if (!chosen()) state.camera = site.cameras[0]?.name;
   if (!chosen()) state.step = "cameras";
