@@ -9,6 +9,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from crowdtool.cli.options import add_site_model, add_site_root
 from crowdtool.cli.stopping import Stopper
 from crowdtool.cli.terminal import say
 from crowdtool.errors import InputError
@@ -24,9 +25,7 @@ def add_arguments(parser: ArgumentParser) -> None:
         "--out", type=Path, help="for the log, the history and the report (default: work_dirs/SITE)"
     )
     parser.add_argument("--log", choices=["csv", "jsonl"], default="csv", type=str.lower)
-    parser.add_argument(
-        "--root", type=Path, help="that the site's paths start from (default: its folder)"
-    )
+    add_site_root(parser)
     parser.add_argument(
         "--start", help="when a recording's first frame was taken, as in '2027-06-30 18:05'"
     )
@@ -50,8 +49,7 @@ def add_running_arguments(parser: ArgumentParser) -> None:
     parser.add_argument(
         "--port", type=int, help="of the dashboard (default: 8300 for live sources, else none)"
     )
-    parser.add_argument("--model", default="gauge-multiview", help="or a weights file")
-    parser.add_argument("--device", default="cpu")
+    add_site_model(parser)
 
 
 def _event_line(event: dict[str, Any]) -> str:

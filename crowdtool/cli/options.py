@@ -1,6 +1,7 @@
 """Arguments that several subcommands share."""
 
 from argparse import ArgumentParser, ArgumentTypeError, Namespace
+from pathlib import Path
 from typing import Any
 
 from crowdtool.errors import InputError
@@ -74,3 +75,14 @@ def read_config(args: Namespace) -> Any:
         key: value for key in ("work_dir", "launcher", "device") if (value := vars(args).get(key))
     }
     return load_config(args.config, parse_assignments(args.cfg_options) | flags)
+
+
+def add_site_root(parser: ArgumentParser) -> None:
+    parser.add_argument(
+        "--root", type=Path, help="that the site's paths start from (default: its folder)"
+    )
+
+
+def add_site_model(parser: ArgumentParser) -> None:
+    parser.add_argument("--model", default="gauge-multiview", help="or a weights file")
+    parser.add_argument("--device", default="cpu")

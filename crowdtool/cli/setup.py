@@ -12,6 +12,7 @@ from tempfile import TemporaryDirectory
 from time import sleep
 from urllib.parse import quote
 
+from crowdtool.cli.options import add_site_root
 from crowdtool.cli.terminal import say
 from crowdtool.errors import InputError
 
@@ -24,9 +25,7 @@ def add_arguments(parser: ArgumentParser) -> None:
         default=Path("site.yaml"),
         help="the site file to open, or to make (default: site.yaml)",
     )
-    parser.add_argument(
-        "--root", type=Path, help="that the site's paths start from (default: its folder)"
-    )
+    add_site_root(parser)
     parser.add_argument("--port", type=int, default=0, help="on 127.0.0.1 (default: any free one)")
     parser.add_argument("--no-browser", action="store_true", help="only print the address")
     parser.add_argument("--model", default="gauge-multiview", help="for the reading")

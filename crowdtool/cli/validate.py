@@ -5,6 +5,7 @@ from argparse import ArgumentParser, Namespace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from crowdtool.cli.options import add_site_model, add_site_root
 from crowdtool.cli.terminal import say
 from crowdtool.errors import InputError
 
@@ -18,11 +19,8 @@ def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument(
         "--save", action="store_true", help="store a correction beside the site file, if it helps"
     )
-    parser.add_argument(
-        "--root", type=Path, help="that the site's paths start from (default: its folder)"
-    )
-    parser.add_argument("--model", default="gauge-multiview", help="or a weights file")
-    parser.add_argument("--device", default="cpu")
+    add_site_root(parser)
+    add_site_model(parser)
 
 
 def _say_scores(scores: list[tuple[str, Score]]) -> None:

@@ -14,6 +14,7 @@ from scipy.spatial.transform import Rotation
 from crowdtool.errors import InputError
 from crowdtool.geometry.camera import Camera
 from crowdtool.geometry.lenses import TsaiLens
+from crowdtool.geometry.resection import TAPE_M
 from crowdtool.geometry.sightings import HEAD_SHARE, Sightings
 from crowdtool.geometry.uncertainty import Z_90, area_spread, on_level, with_covariance
 from crowdtool.geometry.uprights import upright_misfits
@@ -22,7 +23,7 @@ FEWEST = 20  # people in different places
 MOST_AREA_SPREAD = 0.3  # beyond it a camera is refused: its areas could be off by 60%
 _STEEPEST_DEG = 68
 _TAILS = 4.0  # of Student's distribution, so that a few who sit or are misread do no harm
-_TAPE_M, _CLICK_PX = 0.03, 1.5
+_CLICK_PX = 1.5  # of a length between two clicks
 
 
 class Length(NamedTuple):
@@ -107,11 +108,11 @@ class _Problem:
         """The misfits of what the user measured."""
         found = []
         if self.height_m is not None:
-            found.append((camera.centre_m[2] - self.height_m) / _TAPE_M)
+            found.append((camera.centre_m[2] - self.height_m) / TAPE_M)
         if self.length is not None:
             ends_px, metres = self.length
             apart_m = np.linalg.norm(np.subtract(*on_level(camera, ends_px)))
-            spread = np.hypot(_TAPE_M / metres, _CLICK_PX / np.linalg.norm(np.subtract(*ends_px)))
+            spread = np.hypot(TAPE_M / metres, _CLICK_PX / np.linalg.norm(np.subtract(*ends_px)))
             found.append(np.nan_to_num(np.log(apart_m / metres), nan=5.0) / spread)
         return found
 
